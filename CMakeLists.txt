@@ -1,0 +1,21 @@
+cmake_minimum_required(VERSION 3.25)
+project(gpurun VERSION 0.1.0 LANGUAGES C CXX)
+
+option(GPURUN_SANITIZE "Build with AddressSanitizer and UBSan (the agent is then not static)" OFF)
+option(GPURUN_TESTS "Build the unit tests" OFF)
+option(GPURUN_WERROR "Treat warnings as errors" OFF)
+option(GPURUN_AGENT_ONLY "Build only the agent, as for another CPU architecture" OFF)
+
+include(cmake/settings.cmake)
+
+add_subdirectory(schema)
+add_subdirectory(common)
+add_subdirectory(agent)
+if(NOT GPURUN_AGENT_ONLY)
+  add_subdirectory(server)
+  add_subdirectory(client)
+endif()
+if(GPURUN_TESTS)
+  enable_testing()
+  add_subdirectory(tests/unit)
+endif()

@@ -1,0 +1,53 @@
+# Compiler settings, and the helpers that every folder's CMakeLists.txt uses.
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release)
+endif()
+
+# The build folder has the layout of an installed tree, so the programs find each other in both.
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+set(GPURUN_AGENT_DIR libexec/gpurun)
+
+# ccache leaves files that use a precompiled header alone unless it is told this.
+if(CMAKE_CXX_COMPILER_LAUNCHER STREQUAL "ccache")
+  set(CMAKE_CXX_COMPILER_LAUNCHER env CCACHE_SLOPPINESS=pch_defines,time_macros ccache)
+endif()
+
+find_package(Boost 1.81 REQUIRED CONFIG)
+find_package(OpenSSL 3 REQUIRED)
+find_package(PkgConfig REQUIRED)
+find_package(Threads REQUIRED)
+
+add_library(gpurun_settings INTERFACE)
+target_include_directories(gpurun_settings INTERFACE ${PROJECT_SOURCE_DIR})
+target_compile_definitions(gpurun_settings INTERFACE
+  GPURUN_VERSION="${PROJECT_VERSION}" BOOST_ASIO_SEPARATE_COMPILATION BOOST_ASIO_NO_DEPRECATED
+  _GLIBCXX_ASSERTIONS)
+# Designated initialisers leave members out on purpose, hence -Wno-missing-field-initializers.
+target_compile_options(gpurun_settings INTERFACE
+  -Wall -Wextra -Wconversion -Wshadow -Wno-sign-conversion -Wno-missing-field-initializers
+  -ffunction-sections -fdata-sections -fstack-protector-strong
+  $<$<BOOL:${GPURUN_WERROR}>:-Werror>)
+# GCC 12 reports overlaps that cannot happen in std::string's operators (its bug 105329).
+target_compile_options(gpurun_settings INTERFACE $<$<CXX_COMPILER_ID:GNU>:-Wno-restrict>)
+target_link_options(gpurun_settings INTERFACE -Wl,--gc-sections)
+target_link_libraries(gpurun_settings INTERFACE Boost::headers Threads::Threads)
+if(GPURUN_SANITIZE)
+  set(sanitizers -fsanitize=address,undefined -fno-sanitize-recover=all)
+  target_compile_options(gpurun_settings INTERFACE ${sanitizers})
+  target_link_options(gpurun_settings INTERFACE ${sanitizers})
+endif()
+
+# A static library of the given sources, built with the project's precompiled header.
+function(gpurun_library name)
+  add_library(${name} STATIC ${ARGN})
+  target_link_libraries(${name} PUBLIC gpurun_settings)
+  if(TARGET gpurun_schema AND NOT name STREQUAL gpurun_schema)
+    target_precompile_headers(${name} REUSE_FROM gpurun_schema)
+  else()
+    target_precompile_headers(${name} PRIVATE ${PROJECT_SOURCE_DIR}/cmake/precompiled.hpp)
+  endif()
+endfunction()

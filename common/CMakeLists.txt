@@ -1,0 +1,13 @@
+gpurun_library(gpurun_common
+  async.cpp async_fd.cpp blob_file.cpp channel.cpp fd.cpp files.cpp process.cpp sha256.cpp
+  socket.cpp system.cpp)
+target_link_libraries(gpurun_common PUBLIC gpurun_schema)
+
+if(NOT GPURUN_AGENT_ONLY)
+  # What the client and the gateway share, and the agent does without.
+  gpurun_library(gpurun_laptop home.cpp http.cpp toml.cpp)
+  target_link_libraries(gpurun_laptop PUBLIC gpurun_common OpenSSL::Crypto)
+endif()
+
+add_subdirectory(binary)
+add_subdirectory(fit)

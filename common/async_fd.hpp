@@ -1,0 +1,67 @@
+// Byte streams on the event loop.
+#pragma once
+
+#include <span>
+
+#include "common/async.hpp"
+#include "common/fd.hpp"
+
+namespace gpurun {
+
+/// One read and one write may be under way at a time. A broken stream is one that has ended.
+class Stream {
+ public:
+  virtual ~Stream() = default;
+
+  /// 0 at the end.
+  virtual Task<size_t> read_some(std::span<char> buffer) = 0;
+  /// All of it; false if the stream has ended.
+  virtual Task<bool> write(std::string_view bytes) = 0;
+  /// Ends the stream, and whatever waits on it.
+  virtual void close() = 0;
+};
+
+/// A pipe, socket or terminal. It is made non-blocking, so no other process may share it.
+class AsyncFd final : public Stream {
+ public:
+  explicit AsyncFd(Fd descriptor);
+  ~AsyncFd() override;
+
+  Task<size_t> read_some(std::span<char> buffer) override;
+  Task<bool> write(std::string_view bytes) override;
+  void close() override;
+
+  // False once closed.
+  Task<bool> readable();
+  Task<bool> writable();
+
+  /// -1 once closed.
+  int get() const;
+
+ private:
+  struct Descriptor;
+  std::unique_ptr<Descriptor> m_descriptor;
+};
+
+/// A stream made of two pipes.
+class PipePair final : public Stream {
+ public:
+  PipePair(Fd incoming, Fd outgoing)
+      : m_incoming(std::move(incoming)), m_outgoing(std::move(outgoing)) {}
+
+  Task<size_t> read_some(std::span<char> buffer) override { return m_incoming.read_some(buffer); }
+  Task<bool> write(std::string_view bytes) override { return m_outgoing.write(bytes); }
+  void close() override {
+    m_incoming.close();
+    m_outgoing.close();
+  }
+
+ private:
+  AsyncFd m_incoming;
+  AsyncFd m_outgoing;
+};
+
+/// False if the stream ends first.
+Task<bool> read_exactly(Stream& stream, std::span<char> buffer);
+
+}  // namespace gpurun

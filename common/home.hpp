@@ -1,0 +1,26 @@
+// Where the user's settings and the gateway's state are.
+#pragma once
+
+#include "schema/text.hpp"
+
+namespace gpurun {
+
+struct Home {
+  Path config;
+  Path state;
+
+  /// Below GPURUN_HOME if that is set, else in the XDG folders.
+  static Home locate();
+
+  Path settings_file() const { return config / "config.toml"; }
+  Path sites() const { return config / "sites"; }
+  /// Beside the state, not in XDG_RUNTIME_DIR: that differs between a desktop, ssh and cron.
+  Path socket() const { return state / "gateway.sock"; }
+  Path log_file() const { return state / "gateway.log"; }
+  Path token_file() const { return state / "token"; }
+};
+
+/// The tree that this program is installed in: the parent of its bin/.
+Path installation();
+
+}  // namespace gpurun

@@ -1,0 +1,124 @@
+#include "common/socket.hpp"
+
+#include <arpa/inet.h>
+#include <fcntl.h>
+#include <netinet/in.h>
+#include <netinet/tcp.h>
+#include <sys/socket.h>
+#include <sys/un.h>
+#include <unistd.h>
+
+#include <array>
+
+#include "schema/error.hpp"
+
+namespace gpurun {
+namespace {
+
+Fd make_socket(int family, int flags = 0) {
+  Fd result(socket(family, SOCK_STREAM | SOCK_CLOEXEC | flags, 0));
+  if (!result) {
+    fail_errno("cannot make a socket");
+  }
+  return result;
+}
+
+/// Calls bind() or connect(). The address goes through the open folder, because a socket's path
+/// may have only 107 bytes.
+bool use_unix_address(int socket, const Path& path, decltype(::connect)* operation) {
+  const Fd folder = try_open_file(path.parent_path(), O_PATH | O_DIRECTORY);
+  sockaddr_un address{.sun_family = AF_UNIX};
+  formatted("/proc/self/fd/{}/{}", folder.get(), path.filename())
+      .copy(address.sun_path, sizeof address.sun_path - 1);
+  return folder && operation(socket, reinterpret_cast<sockaddr*>(&address), sizeof address) == 0;
+}
+
+void set_option(int socket, int level, int name, int value) {
+  setsockopt(socket, level, name, &value, sizeof value);
+}
+
+}  // namespace
+
+Fd listen_unix(const Path& path) {
+  Fd listener = make_socket(AF_UNIX);
+  unlink(path.c_str());
+  if (!use_unix_address(listener.get(), path, ::bind) || listen(listener.get(), SOMAXCONN) != 0) {
+    fail_errno("cannot listen on {}", path);
+  }
+  return listener;
+}
+
+Fd connect_unix(const Path& path) {
+  Fd connection = make_socket(AF_UNIX);
+  return use_unix_address(connection.get(), path, ::connect) ? std::move(connection) : Fd();
+}
+
+std::pair<Fd, Fd> socket_pair() {
+  std::array<int, 2> ends{};
+  if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0) {
+    fail_errno("cannot make a socket pair");
+  }
+  return {Fd(ends[0]), Fd(ends[1])};
+}
+
+std::optional<uid_t> peer_user(int socket) {
+  ucred peer{};
+  socklen_t size = sizeof peer;
+  if (getsockopt(socket, SOL_SOCKET, SO_PEERCRED, &peer, &size) != 0) {
+    return std::nullopt;
+  }
+  return peer.uid;
+}
+
+Fd listen_tcp(Reach reach) {
+  Fd listener = make_socket(AF_INET);
+  sockaddr_in address{.sin_family = AF_INET};
+  address.sin_addr.s_addr = htonl(reach == Reach::loopback ? INADDR_LOOPBACK : INADDR_ANY);
+  if (bind(listener.get(), reinterpret_cast<sockaddr*>(&address), sizeof address) != 0 ||
+      listen(listener.get(), SOMAXCONN) != 0) {
+    fail_errno("cannot listen on a TCP port");
+  }
+  return listener;
+}
+
+uint16_t port_of(int socket) {
+  sockaddr_in address{};
+  socklen_t size = sizeof address;
+  getsockname(socket, reinterpret_cast<sockaddr*>(&address), &size);
+  return ntohs(address.sin_port);
+}
+
+Fd start_connecting(const std::string& address, uint16_t port) {
+  Fd connection = make_socket(AF_INET, SOCK_NONBLOCK);
+  sockaddr_in peer{.sin_family = AF_INET, .sin_port = htons(port)};
+  const bool started =
+      inet_pton(AF_INET, address.c_str(), &peer.sin_addr) == 1 &&
+      (connect(connection.get(), reinterpret_cast<sockaddr*>(&peer), sizeof peer) == 0 ||
+       errno == EINPROGRESS);
+  return started ? std::move(connection) : Fd();
+}
+
+void tune_for_latency(int socket) {
+  set_option(socket, IPPROTO_TCP, TCP_NODELAY, 1);
+  set_option(socket, SOL_SOCKET, SO_KEEPALIVE, 1);
+  set_option(socket, IPPROTO_TCP, TCP_KEEPIDLE, 5);
+  set_option(socket, IPPROTO_TCP, TCP_KEEPINTVL, 3);
+  set_option(socket, IPPROTO_TCP, TCP_KEEPCNT, 3);
+}
+
+Task<Fd> accept_next(AsyncFd& listener) {
+  while (listener.get() >= 0) {
+    Fd connection(accept4(listener.get(), nullptr, nullptr, SOCK_CLOEXEC));
+    if (connection) {
+      co_return connection;
+    }
+    if (errno == EAGAIN) {
+      co_await listener.readable();
+    } else {
+      co_await sleep_for(100ms);  // Out of descriptors, most likely: some will be closed.
+    }
+  }
+  co_return Fd();
+}
+
+}  // namespace gpurun

@@ -1,0 +1,3 @@
+gpurun_library(gpurun_schema
+  error.cpp format.cpp frame.cpp job.cpp json.cpp site.cpp text.cpp units.cpp)
+set_source_files_properties(format.cpp PROPERTIES SKIP_PRECOMPILE_HEADERS ON)

@@ -1,0 +1,134 @@
+#include "schema/job.hpp"
+
+#include <algorithm>
+#include <set>
+
+namespace gpurun {
+namespace {
+
+constexpr int k_max_gpus = 64;
+constexpr int k_max_cpus = 4096;
+constexpr size_t k_max_name_length = 200;
+constexpr Duration k_max_time = 366 * 24h;
+
+void validate_range(std::string_view what, std::optional<int> value, int least, int most) {
+  if (value && (*value < least || *value > most)) {
+    fail(Problem::invalid, "{} {} is out of range; give a number from {} to {}", what, *value,
+         least, most);
+  }
+}
+
+void validate_name(std::string_view what, const std::optional<std::string>& name,
+                   std::string_view punctuation) {
+  if (name && (!is_word(*name, punctuation) || name->starts_with('-'))) {
+    fail(Problem::invalid, "'{}' is not a valid {}; use letters, digits and {}", *name, what,
+         punctuation);
+  }
+}
+
+void validate_c_string(std::string_view what, const std::string& text) {
+  if (text.find('\0') != std::string::npos) {
+    fail(Problem::invalid, "{} holds a NUL byte, which no program can be given; remove it", what);
+  }
+}
+
+void validate_files(const std::vector<InputFile>& files) {
+  std::set<std::string_view> seen;
+  for (const auto& file : files) {
+    validate_c_string("a file's path", file.path);
+    const bool stays_inside = std::ranges::none_of(split(file.path, '/'), [](const auto& part) {
+      return part.empty() || part == "." || part == "..";
+    });
+    if (!stays_inside || !seen.insert(file.path).second) {
+      fail(Problem::invalid, "'{}' is not a path of its own below the job's folder", file.path);
+    }
+  }
+}
+
+}  // namespace
+
+Resources with_defaults(Resources wanted, const Resources& defaults) {
+  boost::mp11::mp_for_each<detail::Members<Resources>>([&](auto member) {
+    if (!(wanted.*member.pointer)) {
+      wanted.*member.pointer = defaults.*member.pointer;
+    }
+  });
+  return wanted;
+}
+
+std::vector<Blob> blobs_of(const JobSpec& spec) {
+  std::vector<Blob> blobs;
+  std::set<std::string_view> seen;
+  const auto add = [&](const Blob& blob) {
+    if (seen.insert(blob.sha256).second) {
+      blobs.push_back(blob);
+    }
+  };
+  std::ranges::for_each(spec.files, add);
+  if (spec.stdin_file) {
+    add(*spec.stdin_file);
+  }
+  return blobs;
+}
+
+void validate(const Resources& resources) {
+  validate_range("--gpus", resources.gpus, 0, k_max_gpus);
+  validate_range("--cpus", resources.cpus, 1, k_max_cpus);
+  validate_name("GPU type", resources.gpu_type, "_-.+");
+  validate_name("partition", resources.partition, "_-.+,@*");
+  validate_name("account", resources.account, "_-.+@/");
+  if (resources.time && (*resources.time < 1s || *resources.time > k_max_time)) {
+    fail(Problem::invalid, "the time limit is out of range; give one from 1s to 366d");
+  }
+  if (resources.mem && resources.mem->bytes < k_mib) {
+    fail(Problem::invalid, "the memory request is too small; ask for 1M or more");
+  }
+}
+
+void validate_modules(const Strings& modules) {
+  for (const auto& name : modules) {
+    validate_name("module name", name, "_-.+/@:");
+  }
+}
+
+void validate_environment(const Environment& environment) {
+  for (const auto& [name, value] : environment) {
+    validate_name("environment variable name", name, "_.");
+    validate_c_string(name, value);
+  }
+}
+
+void validate_sha256(std::string_view hash) {
+  if (hash.size() != 64 || hash.find_first_not_of("0123456789abcdef") != std::string_view::npos) {
+    fail(Problem::invalid, "'{}' is not a SHA-256 hash; give 64 lower-case hex digits", hash);
+  }
+}
+
+void validate(const JobSpec& spec) {
+  if (spec.program.empty()) {
+    fail(Problem::invalid, "the job names no program; set 'program'");
+  }
+  validate_c_string("the program's name", spec.program);
+  validate_c_string("the terminal type", spec.terminal.type);
+  for (const auto* list : {&spec.args, &spec.scheduler_args}) {
+    for (const auto& argument : *list) {
+      validate_c_string("an argument", argument);
+    }
+  }
+  validate_files(spec.files);
+  for (const auto& blob : blobs_of(spec)) {
+    validate_sha256(blob.sha256);
+  }
+  if (!spec.remote && std::ranges::count(spec.files, spec.program, &InputFile::path) == 0) {
+    fail(Problem::invalid, "the program '{}' is not among the job's files; add it or set 'remote'",
+         spec.program);
+  }
+  if (spec.name && spec.name->size() > k_max_name_length) {
+    fail(Problem::invalid, "the job's name is too long; keep it to {} bytes", k_max_name_length);
+  }
+  validate_environment(spec.env);
+  validate_modules(spec.modules);
+  validate(spec.resources);
+}
+
+}  // namespace gpurun

@@ -1,0 +1,150 @@
+// A job: one run of a program. openapi.yaml describes each member.
+#pragma once
+
+#include "schema/blob.hpp"
+
+namespace gpurun {
+
+using Environment = std::map<std::string, std::string>;
+
+constexpr int k_exit_timed_out = 124;
+constexpr int k_exit_own_failure = 125;
+constexpr int k_exit_signal_base = 128;
+
+/// Most stdin that may be on its way to a program; it bounds every buffer along the path.
+constexpr size_t k_input_window = 4 * k_mib;
+
+struct Resources {
+  std::optional<int> gpus;
+  std::optional<std::string> gpu_type;
+  std::optional<int> cpus;
+  std::optional<ByteSize> mem;
+  std::optional<Duration> time;
+  std::optional<std::string> partition;
+  std::optional<std::string> account;
+};
+BOOST_DESCRIBE_STRUCT(Resources, (), (gpus, gpu_type, cpus, mem, time, partition, account))
+
+/// `wanted`, with what it leaves open taken from `defaults`.
+Resources with_defaults(Resources wanted, const Resources& defaults);
+
+struct InputFile : Blob {
+  std::string path;
+  bool executable = false;
+};
+BOOST_DESCRIBE_STRUCT(InputFile, (Blob), (path, executable))
+
+/// Which of the user's output streams are terminals, and of what kind.
+struct Terminal {
+  bool on_stdout = false;
+  bool on_stderr = false;
+  uint16_t rows = 0;
+  uint16_t columns = 0;
+  std::string type;
+};
+BOOST_DESCRIBE_STRUCT(Terminal, (), (on_stdout, on_stderr, rows, columns, type))
+
+/// What the job is to the client that submitted it.
+enum class Attachment {
+  detached,  ///< Nothing.
+  attached,  ///< It feeds stdin; if it goes away, stdin ends.
+  bound,     ///< It feeds stdin; if it goes away, the job is cancelled.
+};
+BOOST_DESCRIBE_ENUM(Attachment, detached, attached, bound)
+
+struct JobSpec {
+  std::string program;
+  Strings args;
+  bool remote = false;
+  std::vector<InputFile> files;
+  std::optional<Blob> stdin_file;
+  Environment env;
+  Strings modules;
+  std::optional<std::string> name;
+  std::optional<std::string> site;
+  Resources resources;
+  Strings scheduler_args;
+  Terminal terminal;
+  Attachment attachment = Attachment::detached;
+};
+BOOST_DESCRIBE_STRUCT(JobSpec, (),
+                      (program, args, remote, files, stdin_file, env, modules, name, site,
+                       resources, scheduler_args, terminal, attachment))
+
+/// Every blob that the job refers to, once each.
+std::vector<Blob> blobs_of(const JobSpec& spec);
+
+// These throw on what must not reach a shell, a scheduler or a file system.
+void validate(const JobSpec& spec);
+void validate(const Resources& resources);
+void validate_modules(const Strings& modules);
+void validate_environment(const Environment& environment);
+void validate_sha256(std::string_view hash);
+
+enum class JobState { staging, queued, running, succeeded, failed, cancelled, timed_out, lost };
+BOOST_DESCRIBE_ENUM(JobState, staging, queued, running, succeeded, failed, cancelled, timed_out,
+                    lost)
+
+constexpr bool has_ended(JobState state) {
+  return state > JobState::running;
+}
+
+struct Progress {
+  uint64_t done = 0;
+  uint64_t total = 0;
+};
+BOOST_DESCRIBE_STRUCT(Progress, (), (done, total))
+
+struct Job {
+  std::string id;
+  std::string name;
+  std::string site;
+  JobState state = JobState::staging;
+  std::string reason;
+  std::optional<int> exit_code;
+  Resources resources;
+  Strings modules;
+  std::optional<std::string> scheduler_id;
+  std::optional<std::string> node;
+  std::optional<std::string> visible_gpus;
+  std::optional<std::string> folder;
+  std::optional<Progress> upload;
+  std::optional<std::string> link_problem;
+  Strings notes;
+  uint64_t output_bytes = 0;
+  Timestamp created_at;
+  std::optional<Timestamp> queued_at;
+  std::optional<Timestamp> started_at;
+  std::optional<Timestamp> ended_at;
+};
+BOOST_DESCRIBE_STRUCT(Job, (),
+                      (id, name, site, state, reason, exit_code, resources, modules, scheduler_id,
+                       node, visible_gpus, folder, upload, link_problem, notes, output_bytes,
+                       created_at, queued_at, started_at, ended_at))
+
+struct JobEvent {
+  Timestamp at;
+  JobState state = JobState::staging;
+  std::string reason;
+};
+BOOST_DESCRIBE_STRUCT(JobEvent, (), (at, state, reason))
+
+/// What the scheduler is given: a command, and the batch script on its stdin.
+struct Submission {
+  Strings command;
+  std::string script;
+};
+BOOST_DESCRIBE_STRUCT(Submission, (), (command, script))
+
+struct JobDetail : Job {
+  JobSpec spec;
+  Submission submission;
+  std::vector<JobEvent> events;
+};
+BOOST_DESCRIBE_STRUCT(JobDetail, (Job), (spec, submission, events))
+
+/// The values are the descriptors, and the first byte of an output message on a WebSocket.
+enum class OutputStream : char { out = 1, err = 2 };
+BOOST_DESCRIBE_ENUM(OutputStream, out, err)
+
+}  // namespace gpurun

@@ -1,0 +1,118 @@
+// What the journals hold: orders to a runner, and its records.
+// Every order is idempotent, so after a new link the gateway simply gives them all again.
+#pragma once
+
+#include "schema/frame.hpp"
+#include "schema/job.hpp"
+
+namespace gpurun {
+
+/// The first frame of an inbox: how to reach the relay that writes it. No port, no direct
+/// connection.
+struct Dial {
+  static constexpr auto k_kind = FrameKind::dial;
+  std::string host;
+  Strings addresses;
+  uint16_t port = 0;
+  std::string key;
+};
+BOOST_DESCRIBE_STRUCT(Dial, (), (host, addresses, port, key))
+
+/// Who keeps jobs off each other's GPUs.
+enum class GpuOwner { scheduler, user };
+BOOST_DESCRIBE_ENUM(GpuOwner, scheduler, user)
+
+struct StartJob {
+  static constexpr auto k_kind = FrameKind::start_job;
+  /// Unique at the site; also the name of the job's folder.
+  std::string job;
+  /// With the site's defaults filled in.
+  JobSpec spec;
+  std::string shell;
+  Strings setup;
+  GpuOwner gpu_owner = GpuOwner::scheduler;
+};
+BOOST_DESCRIBE_STRUCT(StartJob, (), (job, spec, shell, setup, gpu_owner))
+
+/// The body is stdin from `offset` on.
+struct Input {
+  static constexpr auto k_kind = FrameKind::input;
+  std::string job;
+  uint64_t offset = 0;
+  bool last = false;
+};
+BOOST_DESCRIBE_STRUCT(Input, (), (job, offset, last))
+
+/// Ctrl-C, for the `count`th time.
+struct InterruptJob {
+  static constexpr auto k_kind = FrameKind::interrupt_job;
+  std::string job;
+  int count = 0;
+};
+BOOST_DESCRIBE_STRUCT(InterruptJob, (), (job, count))
+
+struct StopJob {
+  static constexpr auto k_kind = FrameKind::stop_job;
+  std::string job;
+  /// SIGKILL at once, with no SIGTERM before it.
+  bool force = false;
+};
+BOOST_DESCRIBE_STRUCT(StopJob, (), (job, force))
+
+struct RunnerStarted {
+  static constexpr auto k_kind = FrameKind::runner_started;
+  std::string node;
+  std::optional<std::string> scheduler_id;
+};
+BOOST_DESCRIBE_STRUCT(RunnerStarted, (), (node, scheduler_id))
+
+struct JobStarted {
+  static constexpr auto k_kind = FrameKind::job_started;
+  std::string job;
+  Timestamp at;
+  Strings modules;
+  std::optional<std::string> visible_gpus;
+  Strings notes;
+};
+BOOST_DESCRIBE_STRUCT(JobStarted, (), (job, at, modules, visible_gpus, notes))
+
+/// The body is the next output.
+struct Output {
+  static constexpr auto k_kind = FrameKind::output;
+  std::string job;
+  OutputStream stream = OutputStream::out;
+};
+BOOST_DESCRIBE_STRUCT(Output, (), (job, stream))
+
+struct InputTaken {
+  static constexpr auto k_kind = FrameKind::input_taken;
+  std::string job;
+  uint64_t offset = 0;
+};
+BOOST_DESCRIBE_STRUCT(InputTaken, (), (job, offset))
+
+enum class EndCause {
+  exited,   ///< By itself, with any status or signal.
+  stopped,  ///< By a StopJob.
+  time_limit,
+  scheduler,  ///< The runner was told to leave the node.
+  error,      ///< gpurun could not start it or keep it going; see the message.
+};
+BOOST_DESCRIBE_ENUM(EndCause, exited, stopped, time_limit, scheduler, error)
+
+/// A job's last record, written once every process of it is gone.
+struct JobEnded {
+  static constexpr auto k_kind = FrameKind::job_ended;
+  std::string job;
+  Timestamp at;
+  EndCause cause = EndCause::exited;
+  std::optional<int> status;
+  std::optional<int> signal;
+  std::string message;
+  uint64_t output_bytes = 0;
+  /// Set if the program left files there.
+  std::optional<std::string> folder;
+};
+BOOST_DESCRIBE_STRUCT(JobEnded, (), (job, at, cause, status, signal, message, output_bytes, folder))
+
+}  // namespace gpurun

@@ -1,0 +1,70 @@
+// A site: a place where jobs run. docs/sites.md describes each setting.
+#pragma once
+
+#include "schema/job.hpp"
+
+namespace gpurun {
+
+constexpr std::string_view k_local_site = "local";
+
+enum class SchedulerKind { slurm, sge, local };
+BOOST_DESCRIBE_ENUM(SchedulerKind, slurm, sge, local)
+
+enum class TransportKind { openssh, libssh2 };
+BOOST_DESCRIBE_ENUM(TransportKind, openssh, libssh2)
+
+/// The content of a site's file. The inherited resources are the defaults for its jobs.
+struct SiteSettings : Resources {
+  std::optional<std::string> ssh;
+  std::optional<std::string> ssh_config;
+  std::optional<TransportKind> transport;
+  std::optional<SchedulerKind> scheduler;
+  std::optional<bool> is_default;
+  std::optional<std::string> work_dir;
+
+  Strings submit_command;
+  Strings scheduler_args;
+  Strings query_args;
+  std::optional<Strings> gpu_request;
+  std::optional<Strings> gpu_type_request;
+  std::optional<Strings> cpu_request;
+  std::optional<Strings> mem_request;
+  std::optional<int> cpus_per_gpu;
+  std::optional<ByteSize> mem_per_gpu;
+
+  Strings setup;
+  Strings modules;
+  Environment env;
+
+  std::optional<Duration> query_interval;
+  std::optional<Duration> file_delay;
+  std::optional<bool> direct;
+};
+BOOST_DESCRIBE_STRUCT(SiteSettings, (Resources),
+                      (ssh, ssh_config, transport, scheduler, is_default, work_dir, submit_command,
+                       scheduler_args, query_args, gpu_request, gpu_type_request, cpu_request,
+                       mem_request, cpus_per_gpu, mem_per_gpu, setup, modules, env, query_interval,
+                       file_delay, direct))
+
+constexpr Duration k_default_time_limit = 30min;
+constexpr Duration k_default_query_interval = 30s;
+/// NFS clients may believe for 60 s that a file is missing.
+constexpr Duration k_default_file_delay = 90s;
+
+void validate(const SiteSettings& settings);
+void validate_site_name(std::string_view name);
+
+enum class LinkState { disconnected, connecting, connected, login_needed };
+BOOST_DESCRIBE_ENUM(LinkState, disconnected, connecting, connected, login_needed)
+
+struct SiteInfo {
+  std::string name;
+  bool is_default = false;
+  LinkState link = LinkState::disconnected;
+  std::optional<std::string> link_problem;
+  std::optional<std::string> settings_file;
+  SiteSettings settings;
+};
+BOOST_DESCRIBE_STRUCT(SiteInfo, (), (name, is_default, link, link_problem, settings_file, settings))
+
+}  // namespace gpurun
