@@ -39,10 +39,13 @@ struct NodeFacts {
   std::vector<Toolkit> toolkits;
   /// Those of nvprof, nsys, ncu and compute-sanitizer that were found.
   Strings profilers;
+  /// Sonames of the toolkit libraries that the loader finds with no module loaded. If this is set,
+  /// an empty `toolkits` means that there are none.
+  std::optional<Strings> libraries;
 };
 BOOST_DESCRIBE_STRUCT(NodeFacts, (),
                       (host, architecture, cpu, glibc, has_gpu, gpus, driver, driver_cuda, toolkits,
-                       profilers))
+                       profilers, libraries))
 
 /// Nodes that the scheduler does not tell apart.
 struct NodeKind {
@@ -53,7 +56,9 @@ struct NodeKind {
   /// says anything about the kind.
   std::vector<NodeFacts> seen;
   std::optional<Timestamp> learnt_at;
+  /// No GPU model is here but those seen: the kind is one node, say, or the site's settings tell.
+  bool all_models_seen = false;
 };
-BOOST_DESCRIBE_STRUCT(NodeKind, (), (partition, gpu_type, seen, learnt_at))
+BOOST_DESCRIBE_STRUCT(NodeKind, (), (partition, gpu_type, seen, learnt_at, all_models_seen))
 
 }  // namespace gpurun
