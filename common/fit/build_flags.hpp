@@ -20,6 +20,7 @@ struct BuildFlags {
   Strings obstacles;
 };
 
+/// Machine code for each GPU, and PTX too if one of them is unknown or newer than this nvcc.
 BuildFlags nvcc_flags(const std::vector<NodeFacts>& nodes, const Compiler& nvcc);
 BuildFlags nvcc_flags(const std::vector<NodeKind>& kinds, const Compiler& nvcc);
 

@@ -16,4 +16,7 @@ std::optional<Version> capability_of(const GpuModel& gpu);
 /// The nodes seen in a kind; if there are none, one of which only the GPU's name is known.
 std::vector<NodeFacts> nodes_of(const NodeKind& kind);
 
+/// Whether a job may yet meet another GPU model there, as in one queue for V100s and A100s.
+bool may_hide_models(const NodeKind& kind);
+
 }  // namespace gpurun
