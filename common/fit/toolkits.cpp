@@ -48,10 +48,13 @@ ToolkitNeeds toolkit_needs(const ProgramFacts& program, const std::vector<Librar
 
 Answer supplies(const Toolkit& toolkit, const Library& library, const ToolkitNeeds& needs) {
   const auto version = parse_version(toolkit.version);
-  // Minor releases add functions that nvcc's own code calls, and the runtime is cheap to ship.
-  if (library.soname.starts_with("libcudart.") && library.blob && version && needs.cuda &&
-      *version < needs.cuda->without_patch()) {
-    return Answer::no;
+  if (library.blob && version && needs.cuda) {
+    // Minor releases add runtime functions that nvcc's own code calls. The other libraries can keep
+    // their soname over a major release, but those of two releases do not mix.
+    const bool is_runtime = library.soname.starts_with("libcudart.");
+    if (*version < (is_runtime ? needs.cuda->without_patch() : Version{needs.cuda->major})) {
+      return Answer::no;
+    }
   }
   if (toolkit.libraries) {
     return lists(*toolkit.libraries, library.soname) ? Answer::yes : Answer::no;
