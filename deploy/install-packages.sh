@@ -22,7 +22,8 @@ disable_services_of() {
   local file
   dpkg-query --listfiles "$@" | while read -r file; do
     case $file in
-      /etc/init.d/*) as_root update-rc.d "${file##*/}" disable ;;
+      /etc/init.d/*) # It complains of a script that has no systemd unit, and then succeeds.
+        as_root update-rc.d "${file##*/}" disable 2>/dev/null || die "cannot disable $file" ;;
       */systemd/system/*/* | *@.*) ;;
       */systemd/system/*.service | */systemd/system/*.socket | */systemd/system/*.timer)
         ! command -v systemctl >/dev/null || as_root systemctl --quiet disable "${file##*/}" ;;
@@ -56,5 +57,6 @@ if [[ " ${added[*]} " == *' gridengine-common '* ]]; then
   as_root debconf-set-selections <<<'gridengine-common shared/gridengineconfig boolean false'
 fi
 as_root env DEBIAN_FRONTEND=noninteractive "${apt[@]}" --yes \
-  -o "DPkg::Path=$inert:/usr/sbin:/usr/bin:/sbin:/bin" satisfy "$wanted" >/dev/null
+  -o "DPkg::Path=$inert:/usr/sbin:/usr/bin:/sbin:/bin" satisfy "$wanted" &>"$inert/log" ||
+  die "apt failed:"$'\n'"$(tail -n 30 "$inert/log")"
 ((${#added[@]} == 0)) || disable_services_of "${added[@]}"
