@@ -1,0 +1,168 @@
+"""From the command that submits a rebuilt program until it has ended and its output is here."""
+
+import random
+import statistics
+import time
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field
+from functools import partial
+
+from cluster import LINKS, SLOW, Link
+from laptop import Laptop
+from report import Table, milliseconds, ratio, verdict
+
+ADDED_TARGET_MS = 150
+GRID_ENGINE_PASS = 15
+SLURM_GPU = "-p gpu --gres=gpu:1"
+SGE_GPU = "-q gpu.q -l gpu=1"
+
+
+@dataclass
+class Way:
+    title: str
+    link: Link
+    script: str
+    batch: bool = False
+    total: list[float] = field(default_factory=list)
+    added: list[float] = field(default_factory=list)
+
+    def run(self, laptop: Laptop, expected: str) -> tuple[float, float]:
+        start = time.time()
+        output = laptop.run(["sh", "-ec", self.script])
+        end = time.time()
+        if output != expected:
+            raise RuntimeError(f"{self.script} printed {output!r}, not {expected!r}")
+        return start, end
+
+
+def gpurun_ways(laptop: Laptop, link: Link, scheduler: str) -> Iterator[Way]:
+    for transport in ["openssh", "libssh2"]:
+        site = laptop.add_site(link, scheduler, transport)
+        yield Way(f"gpurun, {transport}", link, f"gpurun submit ./a.out --site {site}", batch=True)
+
+
+def slurm_ways(laptop: Laptop, link: Link) -> Iterator[Way]:
+    fresh, shared = laptop.cluster.ssh(), laptop.cluster.ssh(shared=True)
+    host = link.host
+    copy = f"scp {fresh} a.out {host}:"
+    srun = f"srun {SLURM_GPU} ./a.out"
+    laptop.run(["sh", "-c", f"{copy}; ssh {shared} {host} true"])
+    yield from gpurun_ways(laptop, link, "slurm")
+    yield Way(
+        "`scp`, `ssh sbatch --wait`, `ssh cat`",
+        link,
+        f"{copy}; ssh {fresh} {host} sbatch -Q --wait {SLURM_GPU} -o out --wrap ./a.out >&2; "
+        f"ssh {fresh} {host} cat out",
+        batch=True,
+    )
+    yield Way("`scp`, `ssh srun`", link, f"{copy}; ssh {fresh} {host} {srun}")
+    yield Way(
+        "ControlMaster: `rsync`, `ssh srun`",
+        link,
+        # -I: a rebuild within the second has the same size and time.
+        f"rsync -I -e 'ssh {shared}' a.out {host}:; ssh {shared} {host} {srun}",
+    )
+    yield Way(
+        "ControlMaster: `ssh 'cat >a.out && srun'`",
+        link,
+        f"ssh {shared} {host} 'cat >a.out && {srun}' <a.out",
+    )
+
+
+def grid_engine_ways(laptop: Laptop, link: Link) -> Iterator[Way]:
+    fresh, host = laptop.cluster.ssh(), link.host
+    # These run side by side, so each has files of its own.
+    batch, now = f"./{host}-qsub", f"./{host}-qrsh"
+    yield from gpurun_ways(laptop, link, "sge")
+    yield Way(
+        "`scp`, `ssh qsub -sync y`, `ssh cat`",
+        link,
+        f"scp {fresh} a.out {host}:{batch}; "
+        f"ssh {fresh} {host} qsub -sync y -b y -cwd {SGE_GPU} -j y -o {batch}.out {batch} >&2; "
+        f"ssh {fresh} {host} 'cat {batch}.out && rm {batch}.out'",
+        batch=True,
+    )
+    yield Way(
+        "`scp`, `ssh qrsh`",
+        link,
+        f"scp {fresh} a.out {host}:{now}; ssh {fresh} {host} qrsh {SGE_GPU} {now}",
+    )
+
+
+def run_alone(laptop: Laptop, way: Way, trigger: bool = False) -> float:
+    """Records the time outside the scheduler, and returns the whole."""
+    cluster = laptop.cluster
+    expected = laptop.rebuild()
+    with ThreadPoolExecutor() as pool:
+        triggered = trigger and pool.submit(cluster.trigger_grid_engine_after, time.time())
+        start, end = way.run(laptop, expected)
+        if triggered:
+            triggered.result()
+    submitted, started = cluster.submitted.latest(), cluster.started.latest()
+    if not start < submitted < started < end:
+        raise RuntimeError(f"{way.script} did not pass through the stamps")
+    way.added.append((submitted - start) + (end - started))
+    return end - start
+
+
+def run_together(laptop: Laptop, ways: list[Way]) -> list[float]:
+    run = partial(Way.run, laptop=laptop, expected=laptop.rebuild())
+    with ThreadPoolExecutor(len(ways)) as pool:
+        return [end - start for start, end in pool.map(run, ways)]
+
+
+def warm_up(laptop: Laptop, ways: list[Way], trigger: bool = False) -> None:
+    """A site's first job also learns about the node, and fills the caches."""
+    with ThreadPoolExecutor() as pool:
+        if trigger:
+            pool.submit(laptop.cluster.trigger_grid_engine_after, time.time())
+        run_together(laptop, [way for way in ways if way.title.startswith("gpurun")])
+
+
+def tabulate(scheduler: str, ways: list[Way]) -> Table:
+    headings = ["Link", "Workflow", "End to end", "Ratio", "Outside the scheduler", "Ratio"]
+    table = Table(f"{scheduler}: running a rebuilt 1 MB program", [*headings, "Target"])
+    for way in ways:
+        ours = next(other for other in ways if other.link == way.link)
+        has_target = way.link == SLOW and way.title.startswith("gpurun")
+        added_ms = 1000 * statistics.median(way.added)
+        table.add(
+            way.link.title,
+            way.title,
+            milliseconds(way.total),
+            ratio(way.total, ours.total),
+            milliseconds(way.added),
+            ratio(way.added, ours.added),
+            verdict(added_ms, ADDED_TARGET_MS, "ms") if has_target else "",
+        )
+    return table
+
+
+def slurm(laptop: Laptop, rounds: int) -> Iterator[Table]:
+    laptop.rebuild()
+    ways = [way for link in LINKS for way in slurm_ways(laptop, link)]
+    warm_up(laptop, ways)
+    for _ in range(rounds):
+        for way in random.sample(ways, len(ways)):
+            # Or each run would start just after the pass that served the one before.
+            time.sleep(random.uniform(0, 3) if way.batch else 0.1)
+            way.total.append(run_alone(laptop, way))
+    yield tabulate("Slurm", ways)
+
+
+def grid_engine(laptop: Laptop, rounds: int) -> Iterator[Table]:
+    ways = [way for link in LINKS for way in grid_engine_ways(laptop, link)]
+    warm_up(laptop, ways, trigger=True)
+    for _ in range(rounds):
+        for way in random.sample(ways, len(ways)):
+            total = run_alone(laptop, way, trigger=way.batch)
+            if not way.batch:
+                way.total.append(total)
+    batch = [way for way in ways if way.batch]
+    for index in range(rounds):
+        # The rounds start at even steps through the interval between two passes.
+        time.sleep(max(0, GRID_ENGINE_PASS * (index + 0.5) / rounds - 2))
+        for way, total in zip(batch, run_together(laptop, batch)):
+            way.total.append(total)
+    yield tabulate("Grid Engine", ways)
