@@ -1,0 +1,116 @@
+"""Losing the gateway, the SSH link or the relay loses no job and no byte, and repeats nothing."""
+
+import os
+from subprocess import PIPE
+
+import pytest
+
+from support.sites import BOTH, on
+from support.waiting import await_exit, eventually, kill
+
+
+def kill_gateway(gpurun, site):
+    kill(gpurun.gateway())
+
+
+def stop_gateway(gpurun, site):
+    gateway = gpurun.gateway()
+    gateway.terminate()
+    await_exit(gateway.pid)
+
+
+def kill_ssh(gpurun, site):
+    (ssh,) = [child for child in gpurun.gateway().children(True) if child.name() == "ssh"]
+    kill(ssh)
+
+
+def kill_relay(gpurun, site):
+    (relay,) = site.account.agents("relay")
+    kill(relay)
+
+
+def assert_is_a_whole_count(output):
+    *lines, last = output.splitlines()
+    assert lines == [str(number) for number in range(len(lines))]
+    assert last == f"counted {len(lines)}"
+
+
+@pytest.mark.parametrize(
+    "site, mishap",
+    [
+        ("local", kill_gateway),
+        ("slurm-bash", kill_gateway),
+        ("sge-tcsh", stop_gateway),
+        ("slurm-tcsh", kill_ssh),
+        ("sge-bash", kill_relay),
+        ("slurm-bash-libssh2", kill_relay),
+        ("sge-bash-child", kill_relay),
+    ],
+    indirect=["site"],
+)
+def test_a_followed_job_loses_nothing(gpurun, site, mishap):
+    runs, gate = site.marks(), site.gate()
+    client = gpurun.start("submit", "./probe", "mark", runs, "count-until", gate, "exit", 7)
+    client.expect("\n5\n")
+    mishap(gpurun, site)
+    seen = client.out.count("\n")
+    client.expect(f"\n{seen + 50}\n")
+    gate.open()
+    assert_is_a_whole_count(client.finish(7).out)
+    assert gpurun("logs", "last").out == client.out
+    assert len(runs.pids()) == 1
+
+
+@on("slurm-bash")
+@pytest.mark.parametrize("mishap", [kill_gateway, kill_relay])
+def test_stdin_loses_nothing(gpurun, site, mishap):
+    before, after = os.urandom(1 << 20), os.urandom(1 << 20)
+    client = gpurun.start("submit", "./probe", "cat", stdin=PIPE)
+    client.send(before)
+    eventually(lambda: client.stdout, "the first bytes to come back")
+    mishap(gpurun, site)
+    client.send(after)
+    client.process.stdin.close()
+    is_exact = client.finish().stdout == before + after
+    assert is_exact
+
+
+@on("local", *BOTH)
+def test_a_job_finishes_while_the_laptop_is_off(gpurun, site):
+    data, gate, marks = os.urandom(8 << 20), site.gate(), site.marks()
+    steps = ["await", gate, "stdout", site.file(data), "mark", marks, "exit", 5]
+    job = gpurun.detach("./probe", *steps)
+    kill_gateway(gpurun, site)
+    gate.open()
+    await_exit(*marks.wait())
+    site.await_nothing_queued()
+
+    gpurun("wait", job, status=5)
+    is_exact = gpurun("logs", job).stdout == data
+    assert is_exact
+    assert len(marks.pids()) == 1
+
+
+@on("sge-tcsh", "slurm-bash-libssh2")
+def test_the_relay_ends_with_its_link(gpurun, site):
+    gpurun("submit", "./probe")
+    kill_gateway(gpurun, site)
+    eventually(lambda: not site.account.processes(), "the account's processes to end")
+
+
+@on(*BOTH)
+def test_a_gateway_that_dies_while_submitting_submits_once(gpurun, site):
+    submissions, runs, gate = site.marks(), site.marks(), site.gate()
+    site.account.add_command(
+        site.scheduler.submit,
+        f"""/usr/bin/{site.scheduler.submit} "$@" || exit
+        echo $$ >>{submissions}
+        until [[ -e {gate} ]]; do sleep 0.05; done""",
+    )
+    gpurun.start("submit", "--detach", "./probe", "mark", runs, "say", "once")
+    submissions.wait()
+    kill_gateway(gpurun, site)
+    gate.open()
+    assert gpurun("logs", "-f", "last").out == "once\n"
+    site.await_nothing_queued()
+    assert (len(submissions.pids()), len(runs.pids()), len(gpurun.json("ls"))) == (1, 1, 1)
