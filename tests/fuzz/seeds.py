@@ -1,0 +1,79 @@
+"""Writes starting inputs for each fuzz target below the given folder. Needs no CUDA toolkit."""
+
+import struct
+import subprocess
+import sys
+from pathlib import Path
+
+PTX, SASS = 1, 2
+LZ4, ZSTD, SUFFIX_A = 0x2000, 0x8000, 0x100000
+
+SOURCE = rb"""
+const char* strings[] = {"cudaErrorCudartUnloading", "driver shutting down"};
+asm(".text; .byte 0x48, 0x85, 0xff, 0x74, 0x0b, 0xc7, 0x07;"
+    ".long 13000; .byte 0x31, 0xc0, 0xc3, 0, 0");
+int puts(const char*);
+int main(void) { return puts(strings[0]); }
+"""
+
+
+def compile_seed(output: Path, *flags: str) -> bytes:
+    small = "-Wl,-z,noseparate-code,-z,norelro"
+    subprocess.run(["cc", "-s", small, "-o", output, "-xc", "-", *flags], input=SOURCE, check=True)
+    return output.read_bytes()
+
+
+def elf_files(folder: Path) -> list[bytes]:
+    library = folder / "libseed.so"
+    return [
+        compile_seed(library, "-shared", "-fPIC", "-Wl,-soname,lib/libseed.so,--default-symver"),
+        compile_seed(folder / "seed", "-Wl,-rpath,$ORIGIN:/lib,--no-as-needed", f"-Wl,{library}"),
+        compile_seed(folder / "seed", "-no-pie", "-Wl,--disable-new-dtags,-rpath,/lib"),
+    ]
+
+
+def image(kind: int, target: int, content: bytes, flags: int = 0) -> bytes:
+    body = content
+    if flags & LZ4:
+        body = bytes([len(content) << 4]) + content
+    elif flags & ZSTD:
+        block = (len(content) << 3 | 1).to_bytes(3, "little")
+        body = b"\x28\xb5\x2f\xfd\x20" + bytes([len(content)]) + block + content
+    fields = kind, 0x101, 64, len(body), len(body), 0, 4, 8, target, 0, 0, flags, 0, len(content)
+    return struct.pack("<HHIQIIHHIIIQQQ", *fields) + body
+
+
+def container(*images: bytes) -> bytes:
+    body = b"".join(images)
+    return struct.pack("<IHHQ", 0xBA55ED50, 1, 16, len(body)) + body
+
+
+def fat_binaries() -> list[bytes]:
+    plain = container(image(SASS, 80, b".text.kernel"), image(PTX, 80, b".entry k", LZ4))
+    packed = container(image(SASS, 90, b".text.k", ZSTD | SUFFIX_A))
+    modules = b"def _a_cu\0_a_cu\0_cuda_device_runtime_cu\0"
+    return [plain + packed, b"NEXT SECTION".join([packed + container(), plain + packed, modules])]
+
+
+def loader_caches() -> list[bytes]:
+    header = struct.pack("<20sI24x", b"glibc-ld.so.cache1.1", 1)
+    cache = header + struct.pack("<IIIIQ", 0x303, 77, 72, 0, 0) + b"/lib/libseed.so\0"
+    return [cache, struct.pack("<12sI16x", b"ld.so-1.7.0", 1) + cache]
+
+
+def main(folder: Path) -> None:
+    programs = elf_files(folder)
+    seeds = {
+        "elf": programs,
+        "elf_edit": programs,
+        "fat_binary": fat_binaries(),
+        "loader_cache": loader_caches(),
+    }
+    for target, inputs in seeds.items():
+        (folder / target).mkdir()
+        for number, content in enumerate(inputs):
+            (folder / target / str(number)).write_bytes(content)
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]))
