@@ -12,8 +12,9 @@ cmake_path(SET arm_root NORMALIZE "${CMAKE_CURRENT_LIST_DIR}/../build/aarch64-ro
 set(CMAKE_FIND_ROOT_PATH "${arm_root}")
 set(CMAKE_FIND_ROOT_PATH_MODE_LIBRARY ONLY)
 set(CMAKE_FIND_ROOT_PATH_MODE_PROGRAM NEVER)
-set(CMAKE_CXX_STANDARD_INCLUDE_DIRECTORIES "${arm_root}/usr/include/aarch64-linux-gnu")
-set(ENV{PKG_CONFIG_LIBDIR} "${arm_root}/usr/lib/aarch64-linux-gnu/pkgconfig:/usr/share/pkgconfig")
+set(CMAKE_CXX_STANDARD_INCLUDE_DIRECTORIES
+  "${arm_root}/usr/include" "${arm_root}/usr/include/aarch64-linux-gnu")
+link_directories("${arm_root}/usr/lib/aarch64-linux-gnu")
 
 # Header-only libraries, such as Boost, are this machine's own.
 set(CMAKE_PREFIX_PATH "/usr/lib/${CMAKE_HOST_SYSTEM_PROCESSOR}-linux-gnu/cmake")

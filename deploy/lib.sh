@@ -39,7 +39,8 @@ install_build() (umask 022 && cmake --install "$checkout/build/$1" --prefix "$2"
 # cmake/aarch64.cmake looks. apt keeps its lists apart, so the system gains no architecture.
 fetch_arm_libraries() {
   local root=$checkout/build/aarch64-root work package
-  [[ -d $root ]] && return
+  local packages=(libelf-dev liblz4-dev libssl-dev libzstd-dev zlib1g-dev)
+  [[ $(cat "$root/packages" 2>/dev/null) == "${packages[*]}" ]] && return
   work=$(mktemp -d)
   mkdir -p "$work"/{lists/partial,cache,root} "$checkout/build"
   local apt=(apt-get -qq -o APT::Architecture=arm64 -o APT::Architectures=arm64
@@ -48,7 +49,7 @@ fetch_arm_libraries() {
   ((EUID != 0)) || chown -R _apt "$work"
   # Sources that have no arm64 fail to update; only the download tells whether that matters.
   "${apt[@]}" update 2>"$work/update.log" || true
-  if ! (cd "$work" && "${apt[@]}" download libelf-dev libssl-dev libzstd-dev zlib1g-dev); then
+  if ! (cd "$work" && "${apt[@]}" download "${packages[@]}"); then
     cat "$work/update.log" >&2
     rm -rf "$work"
     say "no arm64 packages could be downloaded. On Ubuntu they are in the \"ports\" archive:" \
@@ -58,7 +59,8 @@ fetch_arm_libraries() {
   for package in "$work"/*.deb; do
     dpkg-deb --extract "$package" "$work/root" || return
   done
-  mv "$work/root" "$root" && rm -rf "$work"
+  echo "${packages[*]}" >"$work/root/packages"
+  rm -rf "$root" && mv "$work/root" "$root" && rm -rf "$work"
 }
 
 # On an aarch64 machine the ordinary build makes that agent.
