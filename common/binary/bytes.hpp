@@ -1,8 +1,6 @@
 // Reading binary files whose offsets and sizes cannot be trusted.
 #pragma once
 
-#include <cstring>
-
 #include "schema/error.hpp"
 
 namespace gpurun {
@@ -20,7 +18,7 @@ bool has_bytes(std::string_view bytes, std::string_view wanted);
 template <class T>
 T value_at(std::string_view bytes, uint64_t offset) {
   T value{};
-  std::memcpy(&value, slice(bytes, offset, sizeof value).data(), sizeof value);
+  slice(bytes, offset, sizeof value).copy(reinterpret_cast<char*>(&value), sizeof value);
   return value;
 }
 

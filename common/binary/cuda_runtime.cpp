@@ -11,21 +11,27 @@ bool holds_cuda_runtime(const ElfFile& elf) {
 
 std::optional<std::string> cuda_runtime_version(const ElfFile& elf) {
   // The runtime's symbols are scrambled and no string gives its version. This is the heart of
-  // cudaRuntimeGetVersion(): test %rdi,%rdi; je; movl $VERSION,(%rdi); xor %eax,%eax; ret
-  constexpr std::string_view k_before = "\x48\x85\xff\x74\x0b\xc7\x07";
-  constexpr std::string_view k_after = "\x31\xc0\xc3";
+  // cudaRuntimeGetVersion() since CUDA 10, in which only the jump's length and the version vary:
+  // test %rdi,%rdi; je LENGTH; movl $VERSION,(%rdi); xor %eax,%eax
+  constexpr std::string_view k_test = "\x48\x85\xff\x74";
+  constexpr std::string_view k_store = "\xc7\x07";
+  constexpr std::string_view k_succeed = "\x31\xc0";
+  constexpr size_t k_store_at = k_test.size() + 1;
+  constexpr size_t k_number_at = k_store_at + k_store.size();
+  constexpr size_t k_length = k_number_at + sizeof(uint32_t) + k_succeed.size();
   constexpr uint32_t k_oldest = 5000;
   constexpr uint32_t k_newest = 30000;
 
   const std::string_view code = elf.section(".text");
   std::optional<std::string> version;
-  for (size_t at = 0; (at = find_bytes(code, k_before, at)) != std::string_view::npos;) {
-    at += k_before.size();
-    if (!code.substr(std::min(at + sizeof(uint32_t), code.size())).starts_with(k_after)) {
+  for (size_t at = 0; (at = find_bytes(code, k_test, at)) != std::string_view::npos; ++at) {
+    const std::string_view match = code.substr(at, k_length);
+    if (match.size() < k_length || !match.substr(k_store_at).starts_with(k_store) ||
+        !match.ends_with(k_succeed)) {
       continue;
     }
     // The last match counts: libraries are linked after the user's own code.
-    const auto number = value_at<uint32_t>(code, at);
+    const auto number = value_at<uint32_t>(match, k_number_at);
     if (number >= k_oldest && number <= k_newest && number % 10 == 0 && number % 1000 < 200) {
       version = formatted("{}.{}", number / 1000, number % 1000 / 10);
     }

@@ -5,6 +5,7 @@
 #include <zstd.h>
 
 #include <algorithm>
+#include <cstring>
 
 #include "common/binary/bytes.hpp"
 #include "schema/units.hpp"

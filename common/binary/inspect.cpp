@@ -1,6 +1,7 @@
 #include "common/binary/inspect.hpp"
 
 #include <algorithm>
+#include <cstring>
 #include <span>
 
 #include "common/binary/cuda_runtime.hpp"

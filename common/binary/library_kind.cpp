@@ -44,6 +44,10 @@ LibraryKind library_kind(const std::string& name, const std::optional<Path>& pat
   if (starts_with_any(file, k_driver)) {
     return LibraryKind::driver;
   }
+  // The toolkit has a copy too, but the node's knows where the node's OpenCL drivers are.
+  if (file.starts_with("libOpenCL.so")) {
+    return LibraryKind::system;
+  }
   if (!path) {
     return LibraryKind::own;
   }

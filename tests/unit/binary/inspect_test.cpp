@@ -129,6 +129,7 @@ TEST_F(Inspect, SortsLibrariesByWhoseTheyAre) {
   EXPECT_EQ(seen("libown.so"), std::pair(LibraryKind::own, true));
   EXPECT_EQ(seen("libstdc++.so.6"), std::pair(LibraryKind::system, true));
   EXPECT_EQ(seen("libgcc_s.so.1"), std::pair(LibraryKind::system, true));
+  EXPECT_EQ(seen("libOpenCL.so.1").first, LibraryKind::system);
   EXPECT_EQ(seen("libcublasLt.so.13"), std::pair(LibraryKind::toolkit, true));
   EXPECT_EQ(seen("libcudart.so.11.0").first, LibraryKind::toolkit);
   EXPECT_EQ(seen("libcufft.so.12"), std::pair(LibraryKind::toolkit, false));
