@@ -31,8 +31,9 @@ target_compile_options(gpurun_settings INTERFACE
   -Wall -Wextra -Wconversion -Wshadow -Wno-sign-conversion -Wno-missing-field-initializers
   -ffunction-sections -fdata-sections -fstack-protector-strong
   $<$<BOOL:${GPURUN_WERROR}>:-Werror>)
-# GCC 12 reports overlaps that cannot happen in std::string's operators (its bug 105329).
-target_compile_options(gpurun_settings INTERFACE $<$<CXX_COMPILER_ID:GNU>:-Wno-restrict>)
+# GCC 12 is wrong about overlaps in std::string's operators, and about Asio's coroutine frames.
+target_compile_options(gpurun_settings INTERFACE
+  $<$<CXX_COMPILER_ID:GNU>:-Wno-restrict -Wno-mismatched-new-delete>)
 target_link_options(gpurun_settings INTERFACE -Wl,--gc-sections)
 target_link_libraries(gpurun_settings INTERFACE Boost::headers Threads::Threads)
 if(GPURUN_SANITIZE)

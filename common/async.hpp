@@ -2,7 +2,8 @@
 //
 // Nothing is cancelled from outside: to end a coroutine, close or notify what it waits on.
 // A coroutine may hold references to its arguments only while its caller awaits it.
-// GCC 12 destroys braced and lambda temporaries inside `co_await` twice: name them first.
+// GCC 12 miscompiles two things without a warning: braced and capturing temporaries inside
+// `co_await`, and `co_await` in the condition of an `if` or a loop. Name the value first.
 #pragma once
 
 #include <chrono>

@@ -60,8 +60,28 @@ Task<bool> AsyncFd::writable() {
   return wait_until(*m_descriptor, AsioDescriptor::wait_write);
 }
 
+Task<> AsyncFd::whenever_readable(std::function<void()> action) {
+  while (true) {
+    const bool open = co_await readable();
+    if (!open) {
+      co_return;
+    }
+    action();
+  }
+}
+
 int AsyncFd::get() const {
   return m_descriptor->native_handle();
+}
+
+Task<std::string> read_until_end(Stream& stream) {
+  std::string bytes;
+  std::array<char, 4096> buffer{};
+  for (size_t count = 1; count > 0;) {
+    count = co_await stream.read_some(buffer);
+    bytes.append(buffer.data(), count);
+  }
+  co_return bytes;
 }
 
 Task<bool> read_exactly(Stream& stream, std::span<char> buffer) {

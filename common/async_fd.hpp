@@ -34,6 +34,8 @@ class AsyncFd final : public Stream {
   // False once closed.
   Task<bool> readable();
   Task<bool> writable();
+  /// Calls `action` whenever there is something to read, until it is closed.
+  Task<> whenever_readable(std::function<void()> action);
 
   /// -1 once closed.
   int get() const;
@@ -61,6 +63,7 @@ class PipePair final : public Stream {
   AsyncFd m_outgoing;
 };
 
+Task<std::string> read_until_end(Stream& stream);
 /// False if the stream ends first.
 Task<bool> read_exactly(Stream& stream, std::span<char> buffer);
 

@@ -76,7 +76,13 @@ void remove_tree(const Path& path) {
 }
 
 void link_or_copy(const Path& from, const Path& to) {
-  if (link(from.c_str(), to.c_str()) == 0 || file_exists(to)) {
+  if (link(from.c_str(), to.c_str()) != 0) {
+    copy_unless_present(from, to);
+  }
+}
+
+void copy_unless_present(const Path& from, const Path& to) {
+  if (file_exists(to)) {
     return;
   }
   NewFile copy(to, static_cast<mode_t>(fs::status(from).permissions()) & S_IRWXU);

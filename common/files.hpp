@@ -22,6 +22,7 @@ void make_folders(const Path& folder);
 void make_private_folder(const Path& folder);
 /// Removes a file or tree, read-only folders in it included; a missing one is no error.
 void remove_tree(const Path& path);
+void copy_unless_present(const Path& from, const Path& to);
 /// A hard link where the file system has them, else a copy. An existing target is kept.
 void link_or_copy(const Path& from, const Path& to);
 

@@ -5,6 +5,9 @@
 
 namespace gpurun {
 
+/// A gateway's exit status when another has the same home.
+constexpr int k_exit_gateway_running = 3;
+
 struct Home {
   Path config;
   Path state;

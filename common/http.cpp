@@ -8,6 +8,8 @@
 #include <boost/beast/http.hpp>
 #include <boost/beast/websocket.hpp>
 
+#include <charconv>
+
 #include "schema/frame.hpp"
 
 namespace gpurun {
@@ -131,6 +133,26 @@ struct HttpConnection::State {
     check(error);
   }
 };
+
+std::string percent_encode(std::string_view text) {
+  std::string encoded;
+  for (const char& letter : text) {
+    encoded += is_word({&letter, 1}, "-_.~") ? std::string(1, letter) : "%" + to_hex({&letter, 1});
+  }
+  return encoded;
+}
+
+std::string percent_decode(std::string_view text) {
+  std::string decoded;
+  while (!text.empty()) {
+    unsigned char code = 0;
+    const bool escape = text[0] == '%' && text.size() > 2 &&
+                        std::from_chars(&text[1], &text[1] + 2, code, 16).ptr == &text[1] + 2;
+    decoded += escape ? static_cast<char>(code) : text[0];
+    text.remove_prefix(escape ? 3 : 1);
+  }
+  return decoded;
+}
 
 std::string HttpHead::header(std::string_view name) const {
   const auto found = headers.find(lowercase(name));
@@ -268,6 +290,11 @@ Task<> HttpConnection::send_close() {
   ErrorCode ignored;
   co_await m_state->stream.async_close(websocket::close_code::normal,
                                        asio::redirect_error(asio::use_awaitable, ignored));
+}
+
+bool HttpConnection::peer_has_left() const {
+  pollfd socket{m_state->stream.next_layer().native_handle(), 0, 0};
+  return poll(&socket, 1, 0) > 0;
 }
 
 void HttpConnection::close() {

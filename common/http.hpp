@@ -61,6 +61,7 @@ class HttpConnection {
   /// The polite way to end a WebSocket.
   Task<> send_close();
 
+  bool peer_has_left() const;
   void close();
 
  private:
@@ -69,5 +70,9 @@ class HttpConnection {
 };
 
 constexpr unsigned k_switching_protocols = 101;
+
+/// For one segment of a path, or one value of a query.
+std::string percent_encode(std::string_view text);
+std::string percent_decode(std::string_view text);
 
 }  // namespace gpurun

@@ -172,19 +172,13 @@ struct Collector::State {
     }
     text.erase(0, text.size() - std::min(text.size(), limit));
   }
-
-  Task<> collect() {
-    while (co_await pipe.readable()) {
-      drain();
-    }
-  }
 };
 
 Collector::Collector(size_t limit) {
   Pipe pipe = make_pipe();
   m_write_end = std::move(pipe.write_end);
   m_state = std::make_shared<State>(std::move(pipe.read_end), limit);
-  spawn(m_state->collect(), m_state);
+  spawn(m_state->pipe.whenever_readable([state = m_state.get()] { state->drain(); }), m_state);
 }
 
 Collector::~Collector() {

@@ -98,27 +98,28 @@ Fd start_connecting(const std::string& address, uint16_t port) {
   return started ? std::move(connection) : Fd();
 }
 
-void tune_for_latency(int socket) {
+void send_without_delay(int socket) {
   set_option(socket, IPPROTO_TCP, TCP_NODELAY, 1);
+}
+
+void probe_when_idle(int socket) {
   set_option(socket, SOL_SOCKET, SO_KEEPALIVE, 1);
   set_option(socket, IPPROTO_TCP, TCP_KEEPIDLE, 5);
   set_option(socket, IPPROTO_TCP, TCP_KEEPINTVL, 3);
   set_option(socket, IPPROTO_TCP, TCP_KEEPCNT, 3);
 }
 
-Task<Fd> accept_next(AsyncFd& listener) {
-  while (listener.get() >= 0) {
-    Fd connection(accept4(listener.get(), nullptr, nullptr, SOCK_CLOEXEC));
+Task<> accept_all(std::shared_ptr<AsyncFd> listener, std::function<void(Fd)> take) {
+  while (listener->get() >= 0) {
+    Fd connection(accept4(listener->get(), nullptr, nullptr, SOCK_CLOEXEC));
     if (connection) {
-      co_return connection;
-    }
-    if (errno == EAGAIN) {
-      co_await listener.readable();
+      take(std::move(connection));
+    } else if (errno == EAGAIN) {
+      co_await listener->readable();
     } else {
       co_await sleep_for(100ms);  // Out of descriptors, most likely: some will be closed.
     }
   }
-  co_return Fd();
 }
 
 }  // namespace gpurun

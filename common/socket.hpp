@@ -22,10 +22,11 @@ Fd listen_tcp(Reach reach);
 uint16_t port_of(int socket);
 /// Starts to connect; the first read or write tells how it went. Empty if it cannot even start.
 Fd start_connecting(const std::string& address, uint16_t port);
-/// No delay for small writes, and a dead peer is noticed within about 15 s.
-void tune_for_latency(int socket);
+void send_without_delay(int socket);
+/// A dead peer is then noticed within about 15 s.
+void probe_when_idle(int socket);
 
-/// An empty Fd once the listener is closed.
-Task<Fd> accept_next(AsyncFd& listener);
+/// Calls `take` with each connection, until the listener is closed.
+Task<> accept_all(std::shared_ptr<AsyncFd> listener, std::function<void(Fd)> take);
 
 }  // namespace gpurun

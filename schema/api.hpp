@@ -58,8 +58,10 @@ BOOST_DESCRIBE_STRUCT(NewSite, (), (name, settings))
 struct JobUpdate {
   Job job;
   uint64_t input_taken = 0;
+  /// All output has been sent, and nothing follows.
+  bool last = false;
 };
-BOOST_DESCRIBE_STRUCT(JobUpdate, (), (job, input_taken))
+BOOST_DESCRIBE_STRUCT(JobUpdate, (), (job, input_taken, last))
 
 /// A binary message from a job's owner is this offset, little-endian, and then stdin's bytes
 /// from there on. One with no bytes ends stdin.

@@ -41,6 +41,7 @@ enum class FrameKind : uint32_t {
   output = 202,
   input_taken = 203,
   job_ended = 204,
+  runner_failed = 205,
 };
 
 constexpr size_t k_frame_header_size = 24;

@@ -28,7 +28,8 @@ struct StartJob {
   std::string job;
   /// With the site's defaults filled in.
   JobSpec spec;
-  std::string shell;
+  /// The login shell that gives the job its environment; if none, the runner's own is used.
+  std::optional<std::string> shell;
   Strings setup;
   GpuOwner gpu_owner = GpuOwner::scheduler;
 };
@@ -65,6 +66,13 @@ struct RunnerStarted {
   std::optional<std::string> scheduler_id;
 };
 BOOST_DESCRIBE_STRUCT(RunnerStarted, (), (node, scheduler_id))
+
+/// In place of any job's records: the runner has left without its orders.
+struct RunnerFailed {
+  static constexpr auto k_kind = FrameKind::runner_failed;
+  std::string message;
+};
+BOOST_DESCRIBE_STRUCT(RunnerFailed, (), (message))
 
 struct JobStarted {
   static constexpr auto k_kind = FrameKind::job_started;

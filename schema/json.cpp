@@ -27,14 +27,6 @@ bool is_utf8(std::string_view bytes) {
   return true;
 }
 
-std::string to_base64(std::string_view bytes) {
-  std::string text((bytes.size() + 2) / 3 * 4, '\0');
-  EVP_EncodeBlock(reinterpret_cast<unsigned char*>(text.data()),
-                  reinterpret_cast<const unsigned char*>(bytes.data()),
-                  static_cast<int>(bytes.size()));
-  return text;
-}
-
 std::optional<std::string> from_base64(const std::string& text) {
   std::string bytes(text.size(), '\0');
   const int length = EVP_DecodeBlock(reinterpret_cast<unsigned char*>(bytes.data()),
@@ -187,6 +179,14 @@ void read_json(std::string_view text, UnknownKeys unknown,
     fail(Problem::invalid, "this is not JSON: {}", error.what());
   }
   read(JsonReader(document, unknown));
+}
+
+std::string to_base64(std::string_view bytes) {
+  std::string text((bytes.size() + 2) / 3 * 4, '\0');
+  EVP_EncodeBlock(reinterpret_cast<unsigned char*>(text.data()),
+                  reinterpret_cast<const unsigned char*>(bytes.data()),
+                  static_cast<int>(bytes.size()));
+  return text;
 }
 
 std::string printable(std::string_view bytes) {

@@ -26,6 +26,8 @@ T from_json(std::string_view text, UnknownKeys unknown = UnknownKeys::ignore) {
   return value;
 }
 
+std::string to_base64(std::string_view bytes);
+
 /// For names and messages: invalid UTF-8 becomes U+FFFD, and control characters other than the
 /// newline become spaces, so that they cannot steer a terminal.
 std::string printable(std::string_view bytes);

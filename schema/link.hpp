@@ -10,6 +10,9 @@ namespace gpurun {
 /// Ends whatever the login's start-up files print; a word follows on the same line.
 constexpr std::string_view k_link_marker = "gpurun-link-7f3a9c ";
 
+/// An agent's file name is this and what `uname -m` prints.
+constexpr std::string_view k_agent_prefix = "gpurun-agent-";
+
 struct Done {};
 BOOST_DESCRIBE_STRUCT(Done, (), ())
 
@@ -34,8 +37,12 @@ struct Welcome {
   std::string root;
   /// Absolute: the agents' path, to be completed with `uname -m`.
   std::string agent_prefix;
+  /// The login node's, and all that there are agents for.
+  std::string architecture;
+  Strings architectures;
 };
-BOOST_DESCRIBE_STRUCT(Welcome, (), (host, user, shell, root, agent_prefix))
+BOOST_DESCRIBE_STRUCT(Welcome, (),
+                      (host, user, shell, root, agent_prefix, architecture, architectures))
 
 /// The first request on a link.
 struct Hello {
@@ -71,34 +78,36 @@ struct MissingBlobs {
 };
 BOOST_DESCRIBE_STRUCT(MissingBlobs, (), (blobs))
 
-/// Makes the allocation's folder if need be, starts an inbox with the orders in the body, and
-/// sends Records from `offset` on.
+/// Starts an inbox with the orders in the body, and sends Records from `offset` on. The reply
+/// lists the blobs that this allocation has to send.
 struct OpenAllocation {
   static constexpr auto k_kind = FrameKind::open_allocation;
   using Reply = MissingBlobs;
   std::string folder;
+  /// Only before the first submission: a folder made anew would have lost its claim.
+  bool create = false;
   uint64_t offset = 0;
   std::vector<Blob> blobs;
 };
-BOOST_DESCRIBE_STRUCT(OpenAllocation, (), (folder, offset, blobs))
+BOOST_DESCRIBE_STRUCT(OpenAllocation, (), (folder, create, offset, blobs))
 
-/// The next piece of a blob, in the body. A failure is reported by SubmitAllocation.
+/// The next piece of a blob, in the body.
 struct BlobChunk {
   static constexpr auto k_kind = FrameKind::blob_chunk;
   using Reply = Done;
-  std::string folder;
   Blob blob;
 };
-BOOST_DESCRIBE_STRUCT(BlobChunk, (), (folder, blob))
+BOOST_DESCRIBE_STRUCT(BlobChunk, (), (blob))
 
-/// Runs the submit command, provided that every blob has arrived.
+/// Runs the submit command once every blob has arrived. After a Failure it has not run.
 struct SubmitAllocation {
   static constexpr auto k_kind = FrameKind::submit_allocation;
   using Reply = CommandResult;
   std::string folder;
+  std::vector<Blob> blobs;
   Submission submission;
 };
-BOOST_DESCRIBE_STRUCT(SubmitAllocation, (), (folder, submission))
+BOOST_DESCRIBE_STRUCT(SubmitAllocation, (), (folder, blobs, submission))
 
 /// The body holds order frames for the runner.
 struct PostOrders {

@@ -2,6 +2,26 @@
 
 namespace gpurun {
 
+std::string fill_template(std::string_view pattern, const Environment& values) {
+  const Strings parts = split(pattern, '{');
+  std::string text = parts[0];
+  for (const auto& part : std::span(parts).subspan(1)) {
+    const size_t end = part.find('}');
+    const std::string name = part.substr(0, end);
+    if (end == std::string::npos || !is_word(name, "_") || text.ends_with('$')) {
+      text += "{" + part;
+    } else if (const auto value = values.find(name); value != values.end()) {
+      text += value->second + part.substr(end + 1);
+    } else {
+      Strings names;
+      std::ranges::transform(values, std::back_inserter(names), &Environment::value_type::first);
+      fail(Problem::invalid, "'{}' in the site's file has an unknown placeholder; use one of: {}",
+           pattern, join(names, ", "));
+    }
+  }
+  return text;
+}
+
 void validate(const SiteSettings& settings) {
   validate(static_cast<const Resources&>(settings));
   validate({.cpus = settings.cpus_per_gpu, .mem = settings.mem_per_gpu});

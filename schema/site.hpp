@@ -51,6 +51,9 @@ constexpr Duration k_default_query_interval = 30s;
 /// NFS clients may believe for 60 s that a file is missing.
 constexpr Duration k_default_file_delay = 90s;
 
+/// Replaces each `{name}` in a setting; throws on a name that `values` lacks.
+std::string fill_template(std::string_view pattern, const Environment& values);
+
 void validate(const SiteSettings& settings);
 void validate_site_name(std::string_view name);
 

@@ -1,0 +1,44 @@
+// An allocation's folder on the shared file system:
+//
+//   in.0/ in.1/ ...   orders. Each relay starts an inbox of its own, so every file has one writer,
+//                     even while an old relay lingers behind a dead link.
+//   inputs/SHA256     the job's blobs, safe from whatever happens to the cache
+//   out/              the runner's records. Making this folder is the claim.
+#pragma once
+
+#include "schema/link.hpp"
+
+namespace gpurun {
+
+enum class Claim { won, taken, no_folder };
+
+class AllocationFolder {
+ public:
+  explicit AllocationFolder(Path path) : m_path(std::move(path)) {}
+
+  const Path& path() const { return m_path; }
+  std::string name() const { return m_path.filename(); }
+  SiteLayout site() const { return SiteLayout::around(m_path); }
+  Path records() const { return m_path / "out"; }
+  Path inputs() const { return m_path / "inputs"; }
+  Path input(const Blob& blob) const { return inputs() / blob.sha256; }
+
+  /// One caller ever wins. The file server decides, so no cache can fool it.
+  Claim claim() const;
+  /// Claims it so that no runner can. True also if a relay has done so before.
+  bool withdraw() const;
+
+  Path new_inbox() const;
+  /// The newest inbox that has a frame in it, if that is not `current` or older.
+  std::optional<Path> inbox_newer_than(const std::optional<Path>& current) const;
+
+  void remove() const;
+
+ private:
+  /// Newest first.
+  std::vector<Path> inboxes() const;
+
+  Path m_path;
+};
+
+}  // namespace gpurun

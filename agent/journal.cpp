@@ -1,0 +1,119 @@
+#include "agent/journal.hpp"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+namespace gpurun {
+namespace {
+
+constexpr size_t k_tail_size = 2 * k_chunk_size;
+/// A full output frame with its header fits.
+constexpr size_t k_read_size = k_chunk_size + 4 * k_kib;
+
+Path segment_path(const Path& folder, uint64_t offset) {
+  return folder / std::to_string(offset / k_segment_size);
+}
+
+/// Opened anew each time: that is when NFS looks for changes.
+Fd open_segment(const Path& folder, uint64_t offset) {
+  if (Fd segment = try_open_file(segment_path(folder, offset), O_RDONLY)) {
+    return segment;
+  }
+  refresh_folder(folder.parent_path());
+  refresh_folder(folder);
+  return try_open_file(segment_path(folder, offset), O_RDONLY);
+}
+
+std::string read_range(const Path& folder, uint64_t offset, size_t count) {
+  std::string bytes;
+  try {
+    while (const Fd segment = open_segment(folder, offset)) {
+      std::string part = read_at(segment.get(), offset % k_segment_size, count);
+      offset += part.size();
+      count -= part.size();
+      const bool goes_on = !part.empty() && count > 0 && offset % k_segment_size == 0;
+      bytes = bytes.empty() ? std::move(part) : bytes + part;
+      if (!goes_on) {
+        break;
+      }
+    }
+  } catch (const Error&) {
+    return {};  // A stale handle or a passing I/O error: the reader comes again.
+  }
+  return bytes;
+}
+
+}  // namespace
+
+void JournalWriter::append(std::string_view bytes) {
+  m_tail += bytes;
+  try {
+    write_pending();
+    m_failure.reset();
+  } catch (const Error& error) {
+    m_failure = error.what();
+  }
+  if (m_written - m_tail_start > 2 * k_tail_size) {
+    const size_t surplus = m_written - m_tail_start - k_tail_size;
+    m_tail.erase(0, surplus);
+    m_tail_start += surplus;
+  }
+}
+
+void JournalWriter::write_pending() {
+  while (m_written < size()) {
+    if (!m_segment) {
+      m_segment = open_file(segment_path(m_folder, m_written), O_WRONLY | O_CREAT);
+    }
+    const std::string_view piece = std::string_view(m_tail).substr(
+        m_written - m_tail_start, k_segment_size - m_written % k_segment_size);
+    const ssize_t count = write(m_segment.get(), piece.data(), piece.size());
+    if (count < 0) {
+      fail_errno("cannot write in {}", m_folder);
+    }
+    m_written += count;
+    m_segment_dirty = m_written % k_segment_size != 0;
+    if (!m_segment_dirty) {
+      m_unsynced.push_back(std::move(m_segment));
+    }
+  }
+}
+
+std::string JournalWriter::read(uint64_t offset) const {
+  if (offset >= m_tail_start) {
+    return m_tail.substr(offset - m_tail_start, k_read_size);
+  }
+  return read_range(m_folder, offset, std::min(k_read_size, m_tail_start - offset));
+}
+
+std::vector<Fd> JournalWriter::take_unsynced() {
+  if (std::exchange(m_segment_dirty, false)) {
+    m_unsynced.push_back(duplicate(m_segment.get()));
+  }
+  return std::exchange(m_unsynced, {});
+}
+
+std::string read_journal(const Path& folder, uint64_t offset) {
+  std::string bytes = read_range(folder, offset, k_read_size);
+  const size_t first_size = claimed_frame_size(bytes);
+  if (first_size > k_read_size && first_size <= k_max_frame_size) {
+    bytes = read_range(folder, offset, first_size);
+  }
+  bytes.resize(for_each_frame(bytes, [](const Frame& /*frame*/) {}));
+  return bytes;
+}
+
+void trim_journal(const Path& folder, uint64_t offset) {
+  while (offset >= k_segment_size) {
+    offset -= k_segment_size;
+    if (unlink(segment_path(folder, offset).c_str()) != 0) {
+      return;  // Trimmed before, like all that precede it.
+    }
+  }
+}
+
+void refresh_folder(const Path& folder) {
+  try_open_file(folder, O_RDONLY | O_DIRECTORY);
+}
+
+}  // namespace gpurun

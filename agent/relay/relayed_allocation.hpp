@@ -1,0 +1,26 @@
+// One allocation as the relay serves it: orders go to its inbox, records go to the gateway.
+#pragma once
+
+#include "agent/allocation_folder.hpp"
+#include "agent/relay/direct_listener.hpp"
+
+namespace gpurun {
+
+class RelayedAllocation {
+ public:
+  /// `listener` is null where the direct connection is turned off.
+  RelayedAllocation(const OpenAllocation& request, std::string_view orders,
+                    std::shared_ptr<Channel> gateway, DirectListener* listener);
+  RelayedAllocation(const RelayedAllocation&) = delete;
+  RelayedAllocation& operator=(const RelayedAllocation&) = delete;
+  ~RelayedAllocation();
+
+  const std::shared_ptr<Exchange>& exchange() const { return m_exchange; }
+
+ private:
+  AllocationFolder m_folder;
+  DirectListener* m_listener;
+  std::shared_ptr<Exchange> m_exchange;
+};
+
+}  // namespace gpurun

@@ -1,0 +1,24 @@
+// Makes a program's stdio write each line as it is printed, even into a pipe, so that lines show
+// at once and survive a crash.
+#pragma once
+
+#include "common/fd.hpp"
+#include "schema/job.hpp"
+
+namespace gpurun {
+
+/// For dynamic programs, and all that they start: a preloaded library, as stdbuf has.
+class LineBufferPreload {
+ public:
+  /// Writes the library into `folder`, and names it in `environment`.
+  LineBufferPreload(const Path& folder, Environment& environment);
+
+ private:
+  Fd m_library;
+};
+
+/// For a static glibc program, which preloads nothing: sets the flag that setvbuf() would set, in
+/// the job's own copy of the file. Any other file is left as it is.
+void buffer_static_program_by_line(const Path& program);
+
+}  // namespace gpurun

@@ -1,0 +1,306 @@
+#include "client/command_line.hpp"
+
+#include <CLI/CLI.hpp>
+
+#include "client/console.hpp"
+#include "common/system.hpp"
+
+namespace gpurun {
+namespace {
+
+using Handler = Task<int> (*)(const Invocation&);
+
+int parse_count(std::string_view text) {
+  const auto number = parse_integer(text);
+  if (!number || !std::in_range<int>(*number)) {
+    fail(Problem::invalid, "'{}' is not a whole number", text);
+  }
+  return static_cast<int>(*number);
+}
+
+template <class Enum>
+Enum parse_choice(std::string_view text) {
+  const auto value = enum_named<Enum>(std::string(text));
+  if (!value) {
+    fail(Problem::invalid, "'{}' is not known; use one of: {}", text, enum_names<Enum>());
+  }
+  return *value;
+}
+
+std::string as_text(std::string_view text) {
+  return std::string(text);
+}
+
+std::string as_absolute_path(std::string_view text) {
+  return std::filesystem::absolute(text).lexically_normal();
+}
+
+/// `NAME=VALUE`, or `NAME` for its value here.
+void add_variable(Environment& environment, const std::string& assignment) {
+  const size_t equals = assignment.find('=');
+  const Environment here = current_environment();
+  if (equals != std::string::npos) {
+    environment[assignment.substr(0, equals)] = assignment.substr(equals + 1);
+  } else if (here.contains(assignment)) {
+    environment[assignment] = here.at(assignment);
+  } else {
+    fail(Problem::invalid, "{} is not set here; write {}=VALUE", assignment, assignment);
+  }
+}
+
+/// One command's options.
+class Options {
+ public:
+  explicit Options(CLI::App* command) : m_command(command) {}
+
+  Options& flag(const std::string& name, bool& value, const std::string& help) {
+    m_command->add_flag(name, value, help);
+    return *this;
+  }
+
+  /// May be given many times.
+  Options& each(const std::string& name, const std::string& placeholder, const std::string& help,
+                const std::function<void(const std::string&)>& take) {
+    const auto take_all = [name, take](const CLI::results_t& values) {
+      try {
+        std::ranges::for_each(values, take);
+      } catch (const Error& error) {
+        fail(Problem::invalid, "{}: {}", name, error.what());
+      }
+      return true;
+    };
+    m_command->add_option(name, take_all, help)->type_name(placeholder)->take_all();
+    return *this;
+  }
+
+  /// The last one counts.
+  template <class T>
+  Options& value(const std::string& name, const std::string& placeholder, const std::string& help,
+                 std::optional<T>& target, T (*parse)(std::string_view)) {
+    return each(name, placeholder, help,
+                [&target, parse](const std::string& text) { target = parse(text); });
+  }
+
+  Options& operand(const std::string& name, std::string& target, const std::string& help) {
+    m_command->add_option(name, target, help)->required()->type_name("");
+    return *this;
+  }
+
+ private:
+  CLI::App* m_command;
+};
+
+class CommandTable {
+ public:
+  explicit CommandTable(Invocation& invocation) : m_invocation(invocation) {
+    m_app.set_version_flag("--version", "gpurun " GPURUN_VERSION);
+    m_app.footer(
+        "Start with: gpurun site add NAME --ssh USER@HOST; gpurun submit ./a.out --gpus 1");
+    add_submitting_commands();
+    add_job_commands();
+    add_site_commands(*m_app.add_subcommand("site", "Add and look after clusters"));
+    add_gateway_commands(
+        *m_app.add_subcommand("gateway", "The background service that keeps your jobs"));
+  }
+
+  CLI::App& app() { return m_app; }
+
+ private:
+  Options add(CLI::App& parent, const std::string& name, Handler handler, const std::string& help) {
+    CLI::App* command = parent.add_subcommand(name, help);
+    command->callback([this, handler] { m_invocation.command = handler; });
+    return Options(command)
+        .flag("--json", m_invocation.json, "Report in JSON")
+        .flag("-q,--quiet", m_invocation.quiet, "Say nothing but errors");
+  }
+
+  Options add_for_job(const std::string& name, Handler handler, const std::string& help) {
+    return add(m_app, name, handler, help)
+        .operand("ID", m_invocation.subject, "A job's id, or 'last'");
+  }
+
+  void add_job_options(Options options) {
+    JobSpec& job = m_invocation.job;
+    Resources& resources = job.resources;
+    options
+        .value("--site", "NAME", "Where to run (default: the first site added)", job.site, as_text)
+        .value("--gpus", "N", "GPUs, on one node (default: 1)", resources.gpus, parse_count)
+        .value("--gpu-type", "TYPE", "The scheduler's name for a GPU model", resources.gpu_type,
+               as_text)
+        .value("--cpus", "N", "CPU cores", resources.cpus, parse_count)
+        .value("--mem", "SIZE", "Memory in all, such as 16G", resources.mem, parse_size)
+        .value("--time", "DURATION", "Time limit, such as 90m or 1:30:00 (default: 30m)",
+               resources.time, parse_duration)
+        .value("--partition", "NAME", "Slurm partition or Grid Engine queue", resources.partition,
+               as_text)
+        .value("--account", "NAME", "Slurm account or Grid Engine project", resources.account,
+               as_text)
+        .each("--scheduler-arg", "ARG", "One more argument for sbatch or qsub",
+              [&job](const std::string& argument) { job.scheduler_args.push_back(argument); })
+        .each("--module", "NAME", "A module to load on the node",
+              [&job](const std::string& name) { job.modules.push_back(name); })
+        .each("--env", "NAME[=VALUE]", "A variable for the program",
+              [&job](const std::string& assignment) { add_variable(job.env, assignment); })
+        .value("--name", "NAME", "What 'gpurun ls' calls the job", job.name, as_text)
+        .flag("-d,--detach", m_invocation.detach,
+              "Print the job's id once it is queued, and return")
+        .flag("--dry-run", m_invocation.dry_run,
+              "Show the scheduler command and script, and submit nothing");
+  }
+
+  void add_submitting_commands() {
+    const auto add_launcher = [this](const std::string& name, Handler handler,
+                                     const std::string& help) {
+      add_job_options(
+          add(m_app, name, handler, help)
+              .flag("--remote", m_invocation.job.remote, "PROGRAM is already on the cluster"));
+    };
+    add_launcher("submit", submit_command,
+                 "Run a program on a GPU node: submit PROGRAM [ARG...] [OPTION...] [-- ARG...]");
+    add_launcher("run", run_command,
+                 "The same, but cancelled if gpurun dies: run [OPTION...] PROGRAM [ARG...]");
+    add_job_options(
+        add_for_job("rerun", rerun_command, "Run a job again, with the very same program"));
+  }
+
+  void add_job_commands() {
+    add(m_app, "ls", ls_command, "List jobs")
+        .flag("-a,--all", m_invocation.all, "All, not only the latest 50")
+        .value("--site", "NAME", "Only this site's", m_invocation.job.site, as_text)
+        .value("--state", "STATE", "Only those in this state", m_invocation.state,
+               parse_choice<JobState>);
+    add_for_job("status", status_command, "Show a job");
+    add_for_job("logs", logs_command, "Print a job's output")
+        .flag("-f,--follow", m_invocation.follow, "Go on until the job ends");
+    add_for_job("wait", wait_command, "Wait for a job, and exit with its status");
+    add_for_job("cancel", cancel_command, "End a job, and wait until the scheduler confirms it")
+        .flag("--force", m_invocation.force, "SIGKILL at once, with no SIGTERM first");
+    add_for_job("rm", rm_command, "Remove an ended job, its output and its files on the cluster");
+  }
+
+  void add_site_commands(CLI::App& parent) {
+    SiteSettings& site = m_invocation.site;
+    const auto add_for_site = [&](const std::string& name, Handler handler,
+                                  const std::string& help) {
+      return add(parent, name, handler, help)
+          .operand("NAME", m_invocation.subject, "Your name for the site");
+    };
+    add_for_site("add", site_add_command, "Log in, find the scheduler and install the agent")
+        .value("--ssh", "DEST", "The login node, as for ssh (default: this machine)", site.ssh,
+               as_text)
+        .value("--ssh-config", "FILE", "In place of ~/.ssh/config", site.ssh_config,
+               as_absolute_path)
+        .value("--transport", "openssh|libssh2", "(default: openssh)", site.transport,
+               parse_choice<TransportKind>)
+        .value("--scheduler", "slurm|sge|local", "(default: the one that answers)", site.scheduler,
+               parse_choice<SchedulerKind>)
+        .value("--partition", "NAME", "Partition or queue for its jobs", site.partition, as_text)
+        .value("--account", "NAME", "Account or project for its jobs", site.account, as_text)
+        .value("--work-dir", "DIR", "A folder that login and GPU nodes share (default: ~)",
+               site.work_dir, as_text);
+    add(parent, "ls", site_ls_command, "List sites");
+    add_for_site("show", site_show_command, "Show a site's settings");
+    add_for_site("login", site_login_command, "Log in now, answering any questions");
+    add_for_site("rm", site_rm_command, "Forget a site");
+  }
+
+  void add_gateway_commands(CLI::App& parent) {
+    add(parent, "status", gateway_status_command, "Show where it runs");
+    add(parent, "stop", gateway_stop_command,
+        "Stop it; jobs go on, and the next command starts it again");
+  }
+
+  Invocation& m_invocation;
+  CLI::App m_app{"Runs a program on a cluster's GPU as if it ran here.", "gpurun"};
+};
+
+/// `-` and negative numbers do not.
+bool looks_like_option(const std::string& argument) {
+  return argument.size() > 1 && argument[0] == '-' &&
+         !contains("0123456789.", argument.substr(1, 1));
+}
+
+/// Moves the program and its arguments into `job`, and returns what is left for CLI11, which would
+/// read meaning into arguments such as `ls` and `[1,2]`.
+Strings take_program(const CLI::App& command, const Strings& arguments, JobSpec& job) {
+  const bool options_anywhere = command.get_name() == "submit";
+  Strings options = {command.get_name()};
+  Strings program;
+  bool in_options = true;
+  for (auto next = arguments.begin() + 1; next != arguments.end(); ++next) {
+    if (in_options && *next == "--") {
+      in_options = false;
+    } else if (in_options && looks_like_option(*next)) {
+      const std::string name = split(*next, '=').front();
+      const CLI::Option* option = command.get_option_no_throw(name);
+      if (option == nullptr) {
+        fail(
+            Problem::invalid,
+            "unknown option {}; if it is for the program, put it after {} (see 'gpurun {} --help')",
+            name, options_anywhere ? "--" : "the program's name", command.get_name());
+      }
+      const bool takes_value = option->get_expected_min() > 0;
+      if (takes_value && name != *next) {
+        options.insert(options.end(), {name, next->substr(name.size() + 1)});
+      } else {
+        options.push_back(*next);
+        if (takes_value && next + 1 != arguments.end()) {
+          options.push_back(*++next);
+        }
+      }
+    } else {
+      program.push_back(*next);
+      in_options = in_options && options_anywhere;
+    }
+  }
+  if (!program.empty()) {
+    job.program = program.front();
+    job.args.assign(program.begin() + 1, program.end());
+  }
+  return options;
+}
+
+/// The command that was named last, for its help.
+const CLI::App& innermost(const CLI::App& app) {
+  return app.get_subcommands().empty() ? app : innermost(*app.get_subcommands().front());
+}
+
+std::string full_name(const CLI::App& command) {
+  const CLI::App* parent = command.get_parent();
+  return parent == nullptr ? command.get_name() : full_name(*parent) + " " + command.get_name();
+}
+
+}  // namespace
+
+std::optional<Invocation> parse_command_line(const Strings& arguments) {
+  Invocation invocation;
+  CommandTable table(invocation);
+  CLI::App& app = table.app();
+  const std::string first = arguments.empty() ? "" : arguments[0];
+  Strings options = first == "submit" || first == "run"
+                        ? take_program(*app.get_subcommand(first), arguments, invocation.job)
+                        : arguments;
+  std::ranges::reverse(options);
+  try {
+    app.parse(options);
+  } catch (const CLI::CallForVersion& version) {
+    console().print(formatted("{}\n", version.what()));
+    return std::nullopt;
+  } catch (const CLI::CallForHelp&) {
+    console().print(app.help());
+    return std::nullopt;
+  } catch (const CLI::ParseError& error) {
+    fail(Problem::invalid, "{}; see '{} --help'", error.what(), full_name(innermost(app)));
+  }
+  if (invocation.command == nullptr) {
+    Strings names;
+    for (const CLI::App* command : innermost(app).get_subcommands({})) {
+      names.push_back(command->get_name());
+    }
+    fail(Problem::invalid, "name a command: {}; see '{} --help'", join(names, ", "),
+         full_name(innermost(app)));
+  }
+  return invocation;
+}
+
+}  // namespace gpurun

@@ -1,0 +1,183 @@
+// ls, status, logs, wait, cancel and rm.
+#include <csignal>
+
+#include "client/console.hpp"
+#include "client/follower.hpp"
+#include "client/invocation.hpp"
+#include "client/job_narrator.hpp"
+#include "client/prompter.hpp"
+#include "client/table.hpp"
+
+namespace gpurun {
+namespace {
+
+constexpr int k_short_list = 50;
+constexpr int k_page = 1000;
+
+std::string local_time(Timestamp time) {
+  const std::time_t seconds = std::chrono::system_clock::to_time_t(time);
+  std::tm fields{};
+  std::array<char, 32> text{};
+  return {text.data(),
+          std::strftime(text.data(), text.size(), "%F %T", localtime_r(&seconds, &fields))};
+}
+
+std::string run_time(const Job& job) {
+  if (!job.started_at) {
+    return "";
+  }
+  const auto elapsed =
+      std::chrono::round<Duration>(job.ended_at.value_or(wall_clock()) - *job.started_at);
+  return format_duration(std::max(elapsed, 0s));
+}
+
+std::string exit_text(const Job& job) {
+  return job.exit_code ? std::to_string(*job.exit_code) : "";
+}
+
+std::string format_jobs(const std::vector<Job>& jobs) {
+  std::vector<Strings> rows = {
+      {"ID", "NAME", "SITE", "STATE", "EXIT", "SUBMITTED", "TIME", "NOTE"}};
+  // The newest last, next to the prompt.
+  for (auto job = jobs.rbegin(); job != jobs.rend(); ++job) {
+    rows.push_back({job->id, job->name, job->site, std::string(name_of(job->state)),
+                    exit_text(*job), local_time(job->created_at), run_time(*job),
+                    has_ended(job->state) ? "" : job->link_problem.value_or(job->reason)});
+  }
+  return format_table(rows);
+}
+
+std::string format_job(const JobDetail& job) {
+  Strings command = job.spec.args;
+  command.insert(command.begin(), job.spec.program);
+  std::vector<Strings> rows = {
+      {"job", formatted("{} ({})", job.id, job.name)},
+      {"command", shell_line(command)},
+      {"state",
+       formatted("{}{}{}", name_of(job.state), job.reason.empty() ? "" : ": ", job.reason)},
+      {"exit status", exit_text(job)},
+      {"link", job.link_problem.value_or("")},
+      {"site", job.site},
+      {"resources", describe(job.resources)},
+      {"scheduler id", job.scheduler_id.value_or("")},
+      {"node", job.node.value_or("")},
+      {"GPUs", job.visible_gpus.value_or("")},
+      {"modules", join(job.modules, " ")},
+      {"run time", run_time(job)},
+      {"output", format_size(job.output_bytes)},
+      {"files", job.folder.value_or("")},
+  };
+  std::erase_if(rows, [](const Strings& row) { return row[1].empty(); });
+  for (const JobEvent& event : job.events) {
+    rows.push_back({std::string(name_of(event.state)), local_time(event.at)});
+  }
+  return format_table(rows);
+}
+
+Task<Job> await_end(const GatewayClient& gateway, std::string id, bool show_output) {
+  JobNarrator narrator(false);
+  const FollowOptions options{.show_output = show_output, .on_update = [&](Job job) {
+                                job.notes.clear();  // Those were for whoever submitted it.
+                                narrator.update(job);
+                                return true;
+                              }};
+  co_return co_await follow_job(gateway, std::move(id), options);
+}
+
+}  // namespace
+
+Task<int> ls_command(const Invocation& invocation) {
+  GatewayClient gateway;
+  std::string target = formatted("/v1/jobs?limit={}", invocation.all ? k_page : k_short_list);
+  if (invocation.job.site) {
+    target += "&site=" + percent_encode(*invocation.job.site);
+  }
+  if (invocation.state) {
+    target += formatted("&state={}", name_of(*invocation.state));
+  }
+  JobPage page = co_await gateway.get<JobPage>(target);
+  std::vector<Job> jobs = std::move(page.jobs);
+  while (invocation.all && page.next) {
+    const std::string next = formatted("{}&before={}", target, *page.next);
+    page = co_await gateway.get<JobPage>(next);
+    std::ranges::move(page.jobs, std::back_inserter(jobs));
+  }
+  if (invocation.json) {
+    console().print_json(jobs);
+  } else {
+    console().print(format_jobs(jobs));
+  }
+  if (page.next) {
+    console().say("there are older jobs; see 'gpurun ls --all'");
+  }
+  co_return 0;
+}
+
+Task<int> status_command(const Invocation& invocation) {
+  GatewayClient gateway;
+  const auto job = co_await gateway.get<JobDetail>(job_path(invocation.subject));
+  console().report(invocation.json, job, format_job(job));
+  co_return 0;
+}
+
+Task<int> logs_command(const Invocation& invocation) {
+  if (invocation.json) {
+    fail(Problem::invalid,
+         "logs prints the program's own bytes; for JSON use 'gpurun status --json'");
+  }
+  const GatewayClient gateway;
+  try {
+    if (invocation.follow) {
+      tell_end(co_await await_end(gateway, invocation.subject, true));
+    } else {
+      const FollowOptions options{.show_output = true, .until_end = false};
+      co_await follow_job(gateway, invocation.subject, options);
+    }
+  } catch (const OutputClosed&) {
+    co_return k_exit_signal_base + SIGPIPE;
+  }
+  co_return 0;
+}
+
+Task<int> wait_command(const Invocation& invocation) {
+  const GatewayClient gateway;
+  const Job job = co_await await_end(gateway, invocation.subject, false);
+  tell_end(job);
+  console().report(invocation.json, job, "");
+  co_return job.exit_code.value_or(k_exit_own_failure);
+}
+
+Task<int> cancel_command(const Invocation& invocation) {
+  GatewayClient gateway;
+  Prompter prompter;
+  co_await prompter.start(gateway);
+  const CancelRequest request{invocation.force};
+  Job job = co_await gateway.post<Job>(job_path(invocation.subject) + "/cancel", request);
+  const bool had_ended = has_ended(job.state);
+  if (!had_ended) {
+    try {
+      co_await gateway.request("POST", site_path(job.site) + "/login", "");
+    } catch (const Error& error) {
+      fail(error.problem(), "job {} will be cancelled once {} can be reached: {}", job.id, job.site,
+           error.what());
+    }
+    job = co_await await_end(gateway, job.id, false);
+  }
+  console().say(job.state == JobState::cancelled && !had_ended
+                    ? formatted("job {} is cancelled", job.id)
+                    : formatted("job {} had already ended: {}", job.id, name_of(job.state)));
+  console().report(invocation.json, job, "");
+  co_return 0;
+}
+
+Task<int> rm_command(const Invocation& invocation) {
+  GatewayClient gateway;
+  Prompter prompter;
+  co_await prompter.start(gateway);
+  const auto job = co_await gateway.get<Job>(job_path(invocation.subject));
+  co_await gateway.request("DELETE", job_path(job.id), "");
+  console().report(invocation.json, job, "");
+  co_return 0;
+}
+
+}  // namespace gpurun

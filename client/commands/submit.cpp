@@ -1,0 +1,128 @@
+// submit, run and rerun.
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+#include "client/console.hpp"
+#include "client/job_narrator.hpp"
+#include "client/prompter.hpp"
+#include "client/settings.hpp"
+#include "client/stdin_feed.hpp"
+#include "client/submission.hpp"
+
+namespace gpurun {
+namespace {
+
+Task<int> show_plan(GatewayClient& gateway, const JobSpec& spec, bool json) {
+  Prompter prompter;
+  co_await prompter.start(gateway);
+  const auto plan = co_await gateway.post<JobPlan>("/v1/plans", spec);
+  for (const auto& note : plan.notes) {
+    console().say(note);
+  }
+  if (json) {
+    console().print_json(plan);
+  } else {
+    console().print(formatted("# At {}: {}{}{}\n{} <<'SCRIPT'\n{}SCRIPT\n", plan.site,
+                              describe(plan.resources), plan.modules.empty() ? "" : "; modules: ",
+                              join(plan.modules, " "), shell_line(plan.command), plan.script));
+  }
+  co_return 0;
+}
+
+/// With no client to feed it, a job can still have a file as its stdin.
+void attach_stdin_file(JobSpec& spec, Package& package) {
+  int waiting = 0;
+  if (const auto offset = stdin_file_offset()) {
+    spec.stdin_file = package.add_file(duplicate(STDIN_FILENO), *offset);
+  } else if (isatty(STDIN_FILENO) == 0 && ioctl(STDIN_FILENO, FIONREAD, &waiting) == 0 &&
+             waiting > 0) {
+    console().say("a detached job does not read a pipe; give it a file with < FILE");
+  }
+}
+
+Task<int> submit_detached(GatewayClient& gateway, const std::string& id, bool json) {
+  const Job job = co_await await_queued(gateway, id);
+  if (!job.queued_at) {
+    tell_end(job);
+    co_await forget_if_refused(gateway, job);
+    co_return job.exit_code.value_or(k_exit_own_failure);
+  }
+  console().say(formatted("job {} is at {} ({}); follow it with 'gpurun logs -f {}'", job.id,
+                          job.site, describe(job.resources), job.id));
+  if (json) {
+    console().print_json(job);
+  } else {
+    console().print(job.id + "\n");
+  }
+  co_return 0;
+}
+
+Task<int> launch(const Invocation& invocation, GatewayClient& gateway, JobSpec spec,
+                 Package& package) {
+  if (invocation.detach) {
+    spec.attachment = Attachment::detached;
+    attach_stdin_file(spec, package);
+  }
+  spec.terminal = invocation.detach ? Terminal() : describe_terminal();
+  validate(spec);
+  if (invocation.dry_run) {
+    co_return co_await show_plan(gateway, spec, invocation.json);
+  }
+  const JobDetail accepted = co_await submit_job(gateway, spec, package);
+  if (invocation.detach) {
+    co_return co_await submit_detached(gateway, accepted.id, invocation.json);
+  }
+  const Job job = co_await attend_job(gateway, accepted.id);
+  tell_end(job);
+  if (invocation.json) {
+    console().report_on_stderr(to_json(job));  // stdout is the program's.
+  }
+  co_await forget_if_refused(gateway, job);
+  co_return job.exit_code.value_or(k_exit_own_failure);
+}
+
+Task<int> launch_program(const Invocation& invocation, Attachment attachment) {
+  GatewayClient gateway;
+  JobSpec spec = invocation.job;
+  if (spec.program.empty()) {
+    fail(Problem::invalid, "name the program to run, as in: gpurun submit ./a.out --gpus 1");
+  }
+  spec.attachment = attachment;
+  apply_defaults(spec, load_settings(gateway.home(), std::filesystem::current_path()));
+  Package package;
+  if (!spec.remote) {
+    package_program(spec, package);
+  }
+  co_return co_await launch(invocation, gateway, std::move(spec), package);
+}
+
+}  // namespace
+
+Task<int> submit_command(const Invocation& invocation) {
+  return launch_program(invocation, Attachment::attached);
+}
+
+Task<int> run_command(const Invocation& invocation) {
+  return launch_program(invocation, Attachment::bound);
+}
+
+Task<int> rerun_command(const Invocation& invocation) {
+  GatewayClient gateway;
+  const auto earlier = co_await gateway.get<JobDetail>(job_path(invocation.subject));
+  JobSpec changes = invocation.job;
+  apply_defaults(changes,
+                 {earlier.spec.resources, earlier.site, earlier.spec.modules, earlier.spec.env});
+  JobSpec spec = earlier.spec;
+  spec.resources = changes.resources;
+  spec.site = changes.site;
+  spec.modules = changes.modules;
+  spec.env = changes.env;
+  spec.name = changes.name ? changes.name : spec.name;
+  spec.scheduler_args.insert(spec.scheduler_args.end(), changes.scheduler_args.begin(),
+                             changes.scheduler_args.end());
+  spec.attachment = Attachment::attached;
+  Package package;
+  co_return co_await launch(invocation, gateway, std::move(spec), package);
+}
+
+}  // namespace gpurun

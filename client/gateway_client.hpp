@@ -1,0 +1,69 @@
+// The API, as the client uses it. A refusal comes as an Error with the gateway's own message.
+#pragma once
+
+#include "common/home.hpp"
+#include "common/http.hpp"
+#include "schema/api.hpp"
+#include "schema/json.hpp"
+
+namespace gpurun {
+
+/// The refusal that lists what to upload.
+class MissingBlobsError : public Error {
+ public:
+  explicit MissingBlobsError(ErrorReply reply)
+      : Error(reply.error, reply.message),
+        m_blobs(std::make_shared<Strings>(std::move(reply.missing_blobs))) {}
+  const Strings& blobs() const { return *m_blobs; }
+
+ private:
+  std::shared_ptr<const Strings> m_blobs;
+};
+
+/// One request at a time.
+class GatewayClient {
+ public:
+  template <class Reply>
+  Task<Reply> get(std::string target) {
+    return typed<Reply>(request("GET", std::move(target), ""));
+  }
+
+  /// With a key, the request takes effect once, so it is repeated if the gateway dies under it.
+  template <class Reply, class Body>
+  Task<Reply> post(std::string target, const Body& body, std::string idempotency_key = {}) {
+    return typed<Reply>(
+        request("POST", std::move(target), to_json(body), std::move(idempotency_key)));
+  }
+
+  /// Returns the reply's body.
+  Task<std::string> request(std::string method, std::string target, std::string body,
+                            std::string idempotency_key = {});
+
+  /// `read` gives the blob's next piece, from an offset.
+  Task<> put_blob(Blob blob, std::function<std::string(uint64_t)> read);
+
+  /// A connection of its own.
+  Task<std::shared_ptr<HttpConnection>> open_websocket(std::string target) const;
+
+  /// Until the gateway has closed the connection of the last request.
+  Task<> hung_up();
+
+  const Home& home() const { return m_home; }
+
+ private:
+  template <class Reply>
+  static Task<Reply> typed(Task<std::string> json) {
+    co_return from_json<Reply>(co_await std::move(json));
+  }
+
+  Task<> send_head(HttpHead head, std::string_view start);
+  Task<std::string> read_reply();
+
+  Home m_home = Home::locate();
+  std::unique_ptr<HttpConnection> m_connection;
+};
+
+std::string job_path(const std::string& id);
+std::string site_path(const std::string& name);
+
+}  // namespace gpurun

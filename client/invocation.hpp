@@ -1,0 +1,49 @@
+// What the user typed, and the commands that act on it. Each returns the exit status.
+#pragma once
+
+#include "common/async.hpp"
+#include "schema/site.hpp"
+
+namespace gpurun {
+
+struct Invocation {
+  Task<int> (*command)(const Invocation&) = nullptr;
+  bool json = false;
+  bool quiet = false;
+
+  /// A job's id or a site's name.
+  std::string subject;
+  /// Of a job to submit: only what the options say. `program` is as typed.
+  JobSpec job;
+  /// Of a site to add.
+  SiteSettings site;
+
+  bool detach = false;
+  bool dry_run = false;
+  bool follow = false;
+  bool force = false;
+  bool all = false;
+  std::optional<JobState> state;
+};
+
+Task<int> submit_command(const Invocation& invocation);
+Task<int> run_command(const Invocation& invocation);
+Task<int> rerun_command(const Invocation& invocation);
+
+Task<int> ls_command(const Invocation& invocation);
+Task<int> status_command(const Invocation& invocation);
+Task<int> logs_command(const Invocation& invocation);
+Task<int> wait_command(const Invocation& invocation);
+Task<int> cancel_command(const Invocation& invocation);
+Task<int> rm_command(const Invocation& invocation);
+
+Task<int> site_add_command(const Invocation& invocation);
+Task<int> site_ls_command(const Invocation& invocation);
+Task<int> site_show_command(const Invocation& invocation);
+Task<int> site_login_command(const Invocation& invocation);
+Task<int> site_rm_command(const Invocation& invocation);
+
+Task<int> gateway_status_command(const Invocation& invocation);
+Task<int> gateway_stop_command(const Invocation& invocation);
+
+}  // namespace gpurun

@@ -1,0 +1,106 @@
+#include "client/submission.hpp"
+
+#include <csignal>
+
+#include "client/console.hpp"
+#include "client/follower.hpp"
+#include "client/job_narrator.hpp"
+#include "client/prompter.hpp"
+#include "common/system.hpp"
+
+namespace gpurun {
+namespace {
+
+/// Another command's `rm` may take a blob away between its upload and its use.
+constexpr int k_upload_rounds = 4;
+/// If Ctrl-C comes just as the gateway accepts the job, its id arrives within this time.
+constexpr Interval k_acceptance_window = 200ms;
+
+Task<> cancel(std::string id, bool force) {
+  GatewayClient gateway;
+  const CancelRequest request{force};
+  co_await gateway.post<Job>(job_path(id) + "/cancel", request);
+}
+
+Task<> interrupt(std::string id) {
+  GatewayClient gateway;
+  co_await gateway.request("POST", job_path(id) + "/interrupt", "");
+}
+
+/// The first Ctrl-C interrupts the job, the second kills it, and the third stops waiting for that.
+void pass_on_interrupts(const std::string& id) {
+  console().on_interrupt([id, count = 0]() mutable {
+    if (++count > 2) {
+      console().complain(formatted("job {} will be killed as soon as it can be reached", id));
+      console().exit_interrupted();
+    }
+    spawn(count == 1 ? interrupt(id) : cancel(id, true));
+  });
+}
+
+}  // namespace
+
+Task<JobDetail> submit_job(GatewayClient& gateway, const JobSpec& spec, const Package& package) {
+  Prompter prompter;
+  co_await prompter.start(gateway);
+  std::optional<Alarm> leaving;
+  console().on_interrupt(
+      [&] { leaving.emplace(k_acceptance_window, [] { console().exit_interrupted(); }); });
+  const Finally reset([] { console().on_interrupt({}); });
+
+  const std::string key = random_hex(16);
+  for (int round = 1;; ++round) {
+    Strings missing;
+    try {
+      JobDetail job = co_await gateway.post<JobDetail>("/v1/jobs", spec, key);
+      if (leaving) {
+        leaving.reset();
+        co_await interrupt(job.id);
+      }
+      co_return job;
+    } catch (const MissingBlobsError& error) {
+      if (round == k_upload_rounds) {
+        throw;
+      }
+      missing = error.blobs();
+    }
+    co_await package.upload(gateway, missing);
+  }
+}
+
+Task<Job> attend_job(GatewayClient& gateway, std::string id) {
+  pass_on_interrupts(id);
+  JobNarrator narrator(true);
+  const FollowOptions options{
+      .show_output = true, .as_owner = true, .on_update = [&](const Job& job) {
+        narrator.update(job);
+        return true;
+      }};
+  try {
+    co_return co_await follow_job(gateway, id, options);
+  } catch (const OutputClosed&) {
+    console().clear_status();
+  }
+  // As in `./a.out | head`, where SIGPIPE ends the program without a word.
+  co_await cancel(id, false);
+  Job ended{.id = id, .state = JobState::cancelled, .exit_code = k_exit_signal_base + SIGPIPE};
+  co_return ended;
+}
+
+Task<Job> await_queued(GatewayClient& gateway, std::string id) {
+  pass_on_interrupts(id);
+  JobNarrator narrator(false);
+  const FollowOptions options{.on_update = [&](const Job& job) {
+    narrator.update(job);
+    return job.state == JobState::staging;
+  }};
+  co_return co_await follow_job(gateway, id, options);
+}
+
+Task<> forget_if_refused(GatewayClient& gateway, const Job& job) {
+  if (has_ended(job.state) && !job.queued_at && job.state == JobState::failed) {
+    co_await gateway.request("DELETE", job_path(job.id), "");
+  }
+}
+
+}  // namespace gpurun

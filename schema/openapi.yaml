@@ -1,0 +1,550 @@
+openapi: 3.1.0
+info:
+  title: gpurun gateway
+  version: 0.1.0
+  description: |
+    Everything that the `gpurun` command does, it does through this API.
+
+    The gateway listens on a Unix socket, for the user who owns it, and on a loopback port, for
+    whoever sends its token. `gpurun gateway status` names both, and the token's file.
+
+    Replies hold every member of their type, with null for what is unset; ignore members that you
+    do not know. Requests may leave out members that are not required, and an unknown one is an
+    error. Durations are seconds and sizes are bytes. A JSON body may have 16 MiB, 32 levels deep.
+
+    A request that needs a site logs in first, which may take a while. If the login asks questions,
+    they go to a client that has `/v1/questions` open; with none, the error is `login_needed`.
+security:
+  - token: []
+
+paths:
+  /v1/gateway:
+    get:
+      summary: The gateway's own state
+      responses:
+        '200': {$ref: '#/components/responses/GatewayStatus'}
+        default: {$ref: '#/components/responses/Error'}
+  /v1/gateway/stop:
+    post:
+      summary: Stop the gateway
+      description: Jobs go on, and the next gateway picks them up.
+      responses:
+        '204': {description: It is stopping. The connection closes when the process has ended.}
+        default: {$ref: '#/components/responses/Error'}
+
+  /v1/blobs/{sha256}:
+    put:
+      summary: Upload a file's content
+      description: A blob that no job refers to is dropped when the gateway next starts.
+      parameters:
+        - {name: sha256, in: path, required: true, schema: {$ref: '#/components/schemas/Sha256'}}
+      requestBody:
+        content:
+          application/octet-stream: {}
+      responses:
+        '204': {description: It is stored under that hash.}
+        default: {$ref: '#/components/responses/Error'}
+
+  /v1/jobs:
+    post:
+      summary: Submit a job
+      description: |
+        If the gateway lacks some of the job's blobs, the error is `missing_blobs` and lists them:
+        upload those, and ask again. An accepted job starts in `staging`. If the scheduler then
+        refuses it, it ends as `failed` with no `queued_at`.
+      parameters:
+        - name: Idempotency-Key
+          in: header
+          description: A request with a key that a stored job has returns that job.
+          schema: {type: string, maxLength: 200}
+        - $ref: '#/components/parameters/SshAgent'
+      requestBody: {$ref: '#/components/requestBodies/JobSpec'}
+      responses:
+        '200': {$ref: '#/components/responses/JobDetail'}
+        '201': {$ref: '#/components/responses/JobDetail'}
+        default: {$ref: '#/components/responses/Error'}
+    get:
+      summary: List jobs, newest first
+      parameters:
+        - {name: site, in: query, schema: {type: string}}
+        - {name: state, in: query, schema: {$ref: '#/components/schemas/JobState'}}
+        - {name: before, in: query, description: The `next` of the previous page., schema: {type: string}}
+        - {name: limit, in: query, schema: {type: integer, minimum: 1, maximum: 1000, default: 100}}
+      responses:
+        '200':
+          description: One page.
+          content:
+            application/json:
+              schema: {$ref: '#/components/schemas/JobPage'}
+        default: {$ref: '#/components/responses/Error'}
+  /v1/plans:
+    post:
+      summary: What submitting this job would do
+      requestBody: {$ref: '#/components/requestBodies/JobSpec'}
+      responses:
+        '200':
+          description: The plan. Nothing was stored or submitted.
+          content:
+            application/json:
+              schema: {$ref: '#/components/schemas/JobPlan'}
+        default: {$ref: '#/components/responses/Error'}
+  /v1/jobs/{id}:
+    parameters:
+      - $ref: '#/components/parameters/JobId'
+    get:
+      summary: One job
+      responses:
+        '200': {$ref: '#/components/responses/JobDetail'}
+        default: {$ref: '#/components/responses/Error'}
+    delete:
+      summary: Remove an ended job, its output, and its files at the site
+      responses:
+        '204': {description: It is gone.}
+        default: {$ref: '#/components/responses/Error'}
+  /v1/jobs/{id}/cancel:
+    parameters:
+      - $ref: '#/components/parameters/JobId'
+    post:
+      summary: End a job
+      description: |
+        Returns at once. Every process of the job gets SIGTERM, and SIGKILL 3 s later. The job
+        becomes `cancelled` when its output is complete and the scheduler has confirmed its end.
+      requestBody:
+        content:
+          application/json:
+            schema:
+              type: object
+              additionalProperties: false
+              properties:
+                force: {type: boolean, description: SIGKILL at once.}
+      responses:
+        '200': {$ref: '#/components/responses/JobDetail'}
+        default: {$ref: '#/components/responses/Error'}
+  /v1/jobs/{id}/interrupt:
+    parameters:
+      - $ref: '#/components/parameters/JobId'
+    post:
+      summary: Ctrl-C
+      description: A running program's process group gets SIGINT; any other job is cancelled.
+      responses:
+        '200': {$ref: '#/components/responses/JobDetail'}
+        default: {$ref: '#/components/responses/Error'}
+  /v1/jobs/{id}/output:
+    parameters:
+      - $ref: '#/components/parameters/JobId'
+    get:
+      summary: The output so far
+      parameters:
+        - name: stream
+          in: query
+          description: Only stdout or only stderr. By default both, in the order of their arrival.
+          schema: {enum: [out, err]}
+        - $ref: '#/components/parameters/Offset'
+      responses:
+        '200':
+          description: The program's bytes.
+          content:
+            application/octet-stream: {}
+        default: {$ref: '#/components/responses/Error'}
+  /v1/jobs/{id}/stream:
+    parameters:
+      - $ref: '#/components/parameters/JobId'
+    get:
+      summary: Follow a job (WebSocket)
+      description: |
+        From the gateway, a text message is a `JobUpdate`, and a binary one is output: one byte,
+        1 for stdout or 2 for stderr, and then the program's bytes. The first message is an update,
+        and so is the last, which has `last` set.
+
+        From the owner, a binary message is stdin: its offset in the stream as 8 bytes,
+        little-endian, and then the bytes. One with no bytes ends stdin. At most 4 MiB may lie
+        beyond `input_taken`; after reconnecting, send those again.
+      parameters:
+        - $ref: '#/components/parameters/Offset'
+        - name: follow
+          in: query
+          description: False ends the stream after the output that there is now.
+          schema: {type: boolean, default: true}
+        - name: owner
+          in: query
+          description: This is the client that the job's `attachment` speaks of.
+          schema: {type: boolean, default: false}
+      responses:
+        '101': {description: The WebSocket is open.}
+        default: {$ref: '#/components/responses/Error'}
+
+  /v1/sites:
+    get:
+      summary: List sites
+      responses:
+        '200':
+          description: All of them, `local` last.
+          content:
+            application/json:
+              schema:
+                type: object
+                additionalProperties: false
+                required: [sites]
+                properties:
+                  sites: {type: array, items: {$ref: '#/components/schemas/SiteInfo'}}
+        default: {$ref: '#/components/responses/Error'}
+    post:
+      summary: Add a site
+      description: Logs in, installs the agent and finds the scheduler. Nothing is saved unless all that works.
+      parameters:
+        - $ref: '#/components/parameters/SshAgent'
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              additionalProperties: false
+              required: [name]
+              properties:
+                name: {type: string}
+                settings: {$ref: '#/components/schemas/SiteSettings'}
+      responses:
+        '201': {$ref: '#/components/responses/SiteInfo'}
+        default: {$ref: '#/components/responses/Error'}
+  /v1/sites/{name}:
+    parameters:
+      - $ref: '#/components/parameters/SiteName'
+    get:
+      summary: One site
+      responses:
+        '200': {$ref: '#/components/responses/SiteInfo'}
+        default: {$ref: '#/components/responses/Error'}
+    delete:
+      summary: Forget a site that has no active job
+      responses:
+        '204': {description: Its settings are gone. Its files on the cluster stay.}
+        default: {$ref: '#/components/responses/Error'}
+  /v1/sites/{name}/login:
+    parameters:
+      - $ref: '#/components/parameters/SiteName'
+    post:
+      summary: Open the link to a site, unless it is open
+      parameters:
+        - $ref: '#/components/parameters/SshAgent'
+      responses:
+        '200': {$ref: '#/components/responses/SiteInfo'}
+        default: {$ref: '#/components/responses/Error'}
+
+  /v1/questions:
+    get:
+      summary: Offer to answer login questions (WebSocket)
+      description: |
+        The gateway sends a `Question` as a text message, and expects an `Answer` as one. Each
+        question goes to the client that connected last. Answers are neither stored nor logged.
+      responses:
+        '101': {description: The WebSocket is open.}
+        default: {$ref: '#/components/responses/Error'}
+
+components:
+  securitySchemes:
+    token: {type: http, scheme: bearer}
+
+  parameters:
+    JobId:
+      {name: id, in: path, required: true, description: "A job's id, or `last`.", schema: {type: string}}
+    SiteName: {name: name, in: path, required: true, schema: {type: string}}
+    Offset:
+      name: offset
+      in: query
+      description: Where to start, counted over both streams together.
+      schema: {type: integer, minimum: 0, default: 0}
+    SshAgent:
+      name: Gpurun-Ssh-Agent
+      in: header
+      description: The caller's SSH_AUTH_SOCK, for logins from now on. Heeded on the Unix socket only.
+      schema: {type: string}
+
+  requestBodies:
+    JobSpec:
+      required: true
+      content:
+        application/json:
+          schema: {$ref: '#/components/schemas/JobSpec'}
+
+  responses:
+    Error:
+      description: |
+        400 `invalid`, 401 `unauthorized`, 404 `not_found`, 409 `conflict`, `missing_blobs` or
+        `login_needed`, 413 `too_large`, 422 `refused`, 500 `system`, 502 `unreachable` or
+        `disconnected`.
+      content:
+        application/json:
+          schema: {$ref: '#/components/schemas/Error'}
+    GatewayStatus:
+      description: The gateway.
+      content:
+        application/json:
+          schema: {$ref: '#/components/schemas/GatewayStatus'}
+    JobDetail:
+      description: The job.
+      content:
+        application/json:
+          schema: {$ref: '#/components/schemas/JobDetail'}
+    SiteInfo:
+      description: The site.
+      content:
+        application/json:
+          schema: {$ref: '#/components/schemas/SiteInfo'}
+
+  schemas:
+    Bytes:
+      description: Text, or the base64 of bytes that are not UTF-8.
+      oneOf:
+        - type: string
+        - type: object
+          additionalProperties: false
+          required: [base64]
+          properties:
+            base64: {type: string}
+    ByteStrings: {type: array, items: {$ref: '#/components/schemas/Bytes'}}
+    Strings: {type: array, items: {type: string}}
+    Environment: {type: object, additionalProperties: {$ref: '#/components/schemas/Bytes'}}
+    Sha256: {type: string, pattern: '^[0-9a-f]{64}$'}
+
+    Error:
+      type: object
+      additionalProperties: false
+      required: [error, message]
+      properties:
+        error:
+          enum: [invalid, unauthorized, not_found, conflict, too_large, missing_blobs, refused,
+                 login_needed, unreachable, disconnected, system]
+        message: {type: string, description: "For the user: the cause, then the next step."}
+        missing_blobs: {type: array, items: {$ref: '#/components/schemas/Sha256'}}
+
+    GatewayStatus:
+      type: object
+      additionalProperties: false
+      required: [pid, version, url, socket, token_file, log_file, active_jobs]
+      properties:
+        pid: {type: integer}
+        version: {type: string}
+        url: {type: string}
+        socket: {$ref: '#/components/schemas/Bytes'}
+        token_file: {$ref: '#/components/schemas/Bytes'}
+        log_file: {$ref: '#/components/schemas/Bytes'}
+        active_jobs: {type: integer}
+
+    Resources:
+      type: object
+      additionalProperties: false
+      properties: &resources
+        gpus: {type: [integer, 'null'], minimum: 0, maximum: 64, description: On one node. Default 1.}
+        gpu_type: {type: [string, 'null'], description: The scheduler's name for a model.}
+        cpus: {type: [integer, 'null'], minimum: 1, maximum: 4096}
+        mem: {type: [integer, 'null'], description: For the whole job.}
+        time: {type: [integer, 'null'], description: "The time limit. Default: the site's, or 1800."}
+        partition: {type: [string, 'null'], description: Slurm partition or Grid Engine queue.}
+        account: {type: [string, 'null'], description: Slurm account or Grid Engine project.}
+
+    Blob:
+      type: object
+      additionalProperties: false
+      required: [sha256, size]
+      properties: &blob
+        sha256: {$ref: '#/components/schemas/Sha256'}
+        size: {type: integer}
+    InputFile:
+      type: object
+      additionalProperties: false
+      required: [sha256, size, path]
+      properties:
+        <<: *blob
+        path: {$ref: '#/components/schemas/Bytes', description: Below the job's folder.}
+        executable: {type: boolean}
+
+    JobSpec:
+      type: object
+      additionalProperties: false
+      required: [program]
+      properties:
+        program:
+          $ref: '#/components/schemas/Bytes'
+          description: The path of one of `files`; with `remote`, a path or command on the node.
+        args: {$ref: '#/components/schemas/ByteStrings'}
+        remote: {type: boolean}
+        files: {type: array, items: {$ref: '#/components/schemas/InputFile'}}
+        stdin_file:
+          description: In place of stdin from a client.
+          oneOf: [{$ref: '#/components/schemas/Blob'}, {type: 'null'}]
+        env: {$ref: '#/components/schemas/Environment'}
+        modules: {$ref: '#/components/schemas/Strings', description: In place of the site's.}
+        name: {oneOf: [{$ref: '#/components/schemas/Bytes'}, {type: 'null'}]}
+        site: {type: [string, 'null']}
+        resources: {$ref: '#/components/schemas/Resources'}
+        scheduler_args: {$ref: '#/components/schemas/ByteStrings'}
+        terminal:
+          description: Which of the program's output streams are to be raw terminals, and of what kind.
+          type: object
+          additionalProperties: false
+          properties:
+            on_stdout: {type: boolean}
+            on_stderr: {type: boolean}
+            rows: {type: integer}
+            columns: {type: integer}
+            type: {$ref: '#/components/schemas/Bytes', description: TERM.}
+        attachment:
+          description: |
+            `attached` and `bound` jobs take stdin from an owner on their stream. When that client
+            leaves, or has not come within 15 s, stdin ends; a `bound` job is also cancelled.
+          enum: [detached, attached, bound]
+          default: detached
+
+    JobState:
+      description: The first three in that order, then one of the others for good.
+      enum: [staging, queued, running, succeeded, failed, cancelled, timed_out, lost]
+
+    Job:
+      type: object
+      additionalProperties: false
+      required: &job_required [id, name, site, state, reason, exit_code, resources, created_at]
+      properties: &job
+        id: {type: string}
+        name: {type: string}
+        site: {type: string}
+        state: {$ref: '#/components/schemas/JobState'}
+        reason: {type: string, description: "Why it waits, or ended as it did. May be empty."}
+        exit_code:
+          type: [integer, 'null']
+          description: |
+            Set once it has ended: the program's status; 128+N for signal N; 124 at the time limit;
+            125 if gpurun or the site could not run it.
+        resources: {$ref: '#/components/schemas/Resources', description: With the defaults filled in.}
+        modules: {$ref: '#/components/schemas/Strings'}
+        scheduler_id: {type: [string, 'null']}
+        node: {type: [string, 'null']}
+        visible_gpus: {type: [string, 'null'], description: The program's CUDA_VISIBLE_DEVICES.}
+        folder:
+          description: Where at the site the files are that the program wrote, if it wrote any.
+          oneOf: [{$ref: '#/components/schemas/Bytes'}, {type: 'null'}]
+        upload:
+          description: Bytes sent to the site, while staging.
+          type: [object, 'null']
+          additionalProperties: false
+          properties:
+            done: {type: integer}
+            total: {type: integer}
+        link_problem: {type: [string, 'null'], description: Why there is no news of it just now.}
+        notes: {$ref: '#/components/schemas/Strings', description: What its submitter should know.}
+        output_bytes: {type: integer}
+        created_at: {type: string, format: date-time}
+        queued_at: {type: [string, 'null'], format: date-time}
+        started_at: {type: [string, 'null'], format: date-time, description: By the node's clock.}
+        ended_at: {type: [string, 'null'], format: date-time, description: By the node's clock if it ran.}
+
+    Submission:
+      type: object
+      additionalProperties: false
+      properties: &submission
+        command: {$ref: '#/components/schemas/ByteStrings'}
+        script: {$ref: '#/components/schemas/Bytes', description: On the command's stdin.}
+
+    JobDetail:
+      type: object
+      additionalProperties: false
+      required: *job_required
+      properties:
+        <<: *job
+        spec: {$ref: '#/components/schemas/JobSpec'}
+        submission: {$ref: '#/components/schemas/Submission'}
+        events:
+          description: Each state that it has been in, by the gateway's clock.
+          type: array
+          items:
+            type: object
+            additionalProperties: false
+            properties:
+              at: {type: string, format: date-time}
+              state: {$ref: '#/components/schemas/JobState'}
+              reason: {type: string}
+
+    JobPage:
+      type: object
+      additionalProperties: false
+      required: [jobs, next]
+      properties:
+        jobs: {type: array, items: {$ref: '#/components/schemas/Job'}}
+        next: {type: [string, 'null'], description: Null on the last page.}
+
+    JobPlan:
+      type: object
+      additionalProperties: false
+      required: [command, script, site, resources]
+      properties:
+        <<: *submission
+        site: {type: string}
+        resources: {$ref: '#/components/schemas/Resources'}
+        modules: {$ref: '#/components/schemas/Strings'}
+        notes: {$ref: '#/components/schemas/Strings'}
+
+    JobUpdate:
+      type: object
+      additionalProperties: false
+      required: [job, input_taken, last]
+      properties:
+        job: {$ref: '#/components/schemas/Job'}
+        input_taken: {type: integer, description: How much of stdin has reached the program's pipe.}
+        last: {type: boolean, description: "All output has been sent, and nothing follows."}
+
+    SiteSettings:
+      description: The keys of a site's file; docs/sites.md describes them.
+      type: object
+      additionalProperties: false
+      properties:
+        <<: *resources
+        ssh: {type: [string, 'null']}
+        ssh_config: {type: [string, 'null']}
+        transport: {enum: [openssh, libssh2, null]}
+        scheduler: {enum: [slurm, sge, local, null]}
+        is_default: {type: [boolean, 'null']}
+        work_dir: {type: [string, 'null']}
+        submit_command: {$ref: '#/components/schemas/Strings'}
+        scheduler_args: {$ref: '#/components/schemas/Strings'}
+        query_args: {$ref: '#/components/schemas/Strings'}
+        gpu_request: &template {type: [array, 'null'], items: {type: string}}
+        gpu_type_request: *template
+        cpu_request: *template
+        mem_request: *template
+        cpus_per_gpu: {type: [integer, 'null']}
+        mem_per_gpu: {type: [integer, 'null']}
+        setup: {$ref: '#/components/schemas/Strings'}
+        modules: {$ref: '#/components/schemas/Strings'}
+        env: {$ref: '#/components/schemas/Environment'}
+        query_interval: {type: [integer, 'null']}
+        file_delay: {type: [integer, 'null']}
+        direct: {type: [boolean, 'null']}
+
+    SiteInfo:
+      type: object
+      additionalProperties: false
+      required: [name, is_default, link, settings]
+      properties:
+        name: {type: string}
+        is_default: {type: boolean}
+        link: {enum: [disconnected, connecting, connected, login_needed]}
+        link_problem: {type: [string, 'null']}
+        settings_file: {oneOf: [{$ref: '#/components/schemas/Bytes'}, {type: 'null'}]}
+        settings: {$ref: '#/components/schemas/SiteSettings'}
+
+    Question:
+      type: object
+      additionalProperties: false
+      required: [site, prompt, kind]
+      properties:
+        site: {type: string}
+        prompt: {type: string}
+        kind:
+          description: Do not echo the answer to a `secret`. Answer a `notice` at once, with no text.
+          enum: [secret, plain, notice]
+    Answer:
+      type: object
+      additionalProperties: false
+      required: [text]
+      properties:
+        text: {$ref: '#/components/schemas/Bytes'}

@@ -1,0 +1,115 @@
+#include "server/api/call.hpp"
+
+namespace gpurun {
+namespace {
+
+unsigned status_for(Problem problem) {
+  switch (problem) {
+    case Problem::invalid:
+      return 400;
+    case Problem::unauthorized:
+      return 401;
+    case Problem::not_found:
+      return 404;
+    case Problem::conflict:
+    case Problem::missing_blobs:
+    case Problem::login_needed:
+      return 409;
+    case Problem::too_large:
+      return 413;
+    case Problem::refused:
+      return 422;
+    case Problem::unreachable:
+    case Problem::disconnected:
+      return 502;
+    case Problem::system:
+      break;
+  }
+  return 500;
+}
+
+}  // namespace
+
+Call::Call(Gateway& gateway, std::shared_ptr<HttpConnection> connection, HttpHead head)
+    : m_gateway(gateway), m_connection(std::move(connection)), m_head(std::move(head)) {
+  const Strings parts = split(m_head.target + "?", '?');
+  std::ranges::transform(words(parts[0], "/"), std::back_inserter(m_segments), percent_decode);
+  for (const auto& parameter : words(parts[1], "&")) {
+    const Strings sides = split(parameter + "=", '=');
+    m_query[percent_decode(sides[0])] = percent_decode(sides[1]);
+  }
+}
+
+bool Call::matches(std::string_view pattern) {
+  return std::ranges::equal(words(pattern, "/"), m_segments,
+                            [this](const auto& wanted, const auto& given) {
+                              if (wanted == "{}") {
+                                m_subject = given;
+                              }
+                              return wanted == "{}" || wanted == given;
+                            });
+}
+
+std::optional<std::string> Call::query(const std::string& name) const {
+  const auto found = m_query.find(name);
+  return found == m_query.end() ? std::nullopt : std::optional(found->second);
+}
+
+int64_t Call::number(const std::string& name, int64_t otherwise, int64_t least,
+                     int64_t most) const {
+  const auto text = query(name);
+  const auto value = text ? parse_integer(*text) : otherwise;
+  if (!value || *value < least || *value > most) {
+    fail(Problem::invalid, "'{}' must be a number from {} to {}", name, least, most);
+  }
+  return *value;
+}
+
+bool Call::flag(const std::string& name, bool otherwise) const {
+  const auto text = query(name);
+  if (text && text != "true" && text != "false") {
+    fail(Problem::invalid, "'{}' must be true or false", name);
+  }
+  return text ? text == "true" : otherwise;
+}
+
+HttpHead Call::response_head(unsigned status, uint64_t size) {
+  m_replied = true;
+  m_keep_alive = m_head.keep_alive && m_connection->body_is_read();
+  return {.status = status,
+          .headers = {{"Cache-Control", "no-store"}, {"X-Content-Type-Options", "nosniff"}},
+          .body_size = size,
+          .keep_alive = m_keep_alive};
+}
+
+Task<> Call::reply_json(unsigned status, std::string json) {
+  HttpHead head = response_head(status, json.size());
+  if (!json.empty()) {
+    head.headers["Content-Type"] = "application/json";
+  }
+  if (status == status_for(Problem::unauthorized)) {
+    head.headers["WWW-Authenticate"] = "Bearer";
+  }
+  co_await m_connection->write_head(head, json);
+}
+
+Task<> Call::reply_error(ErrorReply error) {
+  error.message = printable(error.message);
+  return reply_json(status_for(error.error), to_json(error));
+}
+
+Task<> Call::start_bytes(uint64_t size) {
+  HttpHead head = response_head(static_cast<unsigned>(Status::ok), size);
+  head.headers["Content-Type"] = "application/octet-stream";
+  co_await m_connection->write_head(head, "");
+}
+
+Task<> Call::start_websocket() {
+  if (!m_head.wants_websocket) {
+    fail(Problem::invalid, "this is a WebSocket; connect with an Upgrade request");
+  }
+  m_replied = true;
+  return m_connection->accept_websocket();
+}
+
+}  // namespace gpurun

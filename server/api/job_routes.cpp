@@ -1,0 +1,128 @@
+// Jobs.
+#include <csignal>
+
+#include "server/api/job_stream.hpp"
+
+namespace gpurun {
+namespace {
+
+constexpr int k_default_page = 100;
+constexpr int k_max_page = 1000;
+constexpr size_t k_max_request_key = 200;
+
+Task<> reply_with_job(Call& call, const LiveJob& job, Status status = Status::ok) {
+  return call.reply(call.gateway().store.detail(job.status()), status);
+}
+
+std::optional<std::string> request_key(const Call& call) {
+  std::string key = call.head().header(k_idempotency_header);
+  if (key.size() > k_max_request_key) {
+    fail(Problem::invalid, "{} is too long; keep it to {} bytes", k_idempotency_header,
+         k_max_request_key);
+  }
+  return key.empty() ? std::nullopt : std::optional(key);
+}
+
+Task<> submit_job(Call& call) {
+  Gateway& gateway = call.gateway();
+  const auto key = request_key(call);
+  const auto earlier = [&] { return key ? gateway.store.id_of_request(*key) : std::nullopt; };
+  auto spec = co_await call.body<JobSpec>();
+  PreparedJob job;
+  if (!earlier()) {
+    job = co_await gateway.jobs.prepare(std::move(spec));
+  }
+  // A login takes a while: the same request may have come again, or its sender given up.
+  if (const auto id = earlier()) {
+    co_await reply_with_job(call, *gateway.jobs.get(*id));
+  } else if (Strings missing = gateway.jobs.missing_blobs(job.spec); !missing.empty()) {
+    ErrorReply error{Problem::missing_blobs, "upload the listed blobs, then ask again",
+                     std::move(missing)};
+    co_await call.reply_error(std::move(error));
+  } else if (!call.connection()->peer_has_left()) {
+    co_await reply_with_job(call, *gateway.jobs.accept(job, key), Status::created);
+  }
+}
+
+Task<> plan_job(Call& call) {
+  auto spec = co_await call.body<JobSpec>();
+  const PreparedJob job = co_await call.gateway().jobs.prepare(std::move(spec));
+  co_await call.reply(job.plan);
+}
+
+Task<> list_jobs(Call& call) {
+  return call.reply(call.gateway().jobs.list(
+      {.site = call.query("site"),
+       .state = call.choice<JobState>("state"),
+       .before = call.query("before"),
+       .limit = static_cast<int>(call.number("limit", k_default_page, 1, k_max_page))}));
+}
+
+Task<> get_job(Call& call) {
+  return reply_with_job(call, *call.gateway().jobs.get(call.subject()));
+}
+
+Task<> remove_job(Call& call) {
+  co_await call.gateway().jobs.remove(call.subject());
+  co_await call.reply_nothing();
+}
+
+Task<> cancel_job(Call& call) {
+  const auto request = co_await call.body<CancelRequest>();
+  const auto job = call.gateway().jobs.get(call.subject());
+  job->stop(request.force ? SIGKILL : SIGTERM);
+  co_await reply_with_job(call, *job);
+}
+
+Task<> interrupt_job(Call& call) {
+  const auto job = call.gateway().jobs.get(call.subject());
+  job->interrupt();
+  return reply_with_job(call, *job);
+}
+
+Task<> get_output(Call& call) {
+  const auto job = call.gateway().jobs.get(call.subject());
+  const auto wanted = call.choice<OutputStream>("stream");
+  const OutputLog& log = job->output();
+  const uint64_t end = log.size();
+  const uint64_t start = std::min<uint64_t>(end, call.number("offset", 0, 0, INT64_MAX));
+  // The next piece at `offset`: how long it is, and whether it is to be sent.
+  const auto piece_at = [&](uint64_t offset) {
+    const auto run = wanted ? log.run_at(offset) : OutputLog::Run{{}, end};
+    return std::pair(std::min(k_chunk_size, std::min(run.end, end) - offset),
+                     !wanted || run.stream == wanted);
+  };
+  uint64_t total = 0;
+  for (uint64_t offset = start; offset < end;) {
+    const auto [size, is_wanted] = piece_at(offset);
+    total += is_wanted ? size : 0;
+    offset += size;
+  }
+  co_await call.start_bytes(total);
+  for (uint64_t offset = start; offset < end;) {
+    const auto [size, is_wanted] = piece_at(offset);
+    const std::string bytes = is_wanted ? log.read(offset, size) : "";
+    co_await call.connection()->write_body(bytes);
+    offset += size;
+  }
+}
+
+constexpr std::array k_routes = {
+    Route{"POST", "/v1/jobs", submit_job},
+    Route{"GET", "/v1/jobs", list_jobs},
+    Route{"POST", "/v1/plans", plan_job},
+    Route{"GET", "/v1/jobs/{}", get_job},
+    Route{"DELETE", "/v1/jobs/{}", remove_job},
+    Route{"POST", "/v1/jobs/{}/cancel", cancel_job},
+    Route{"POST", "/v1/jobs/{}/interrupt", interrupt_job},
+    Route{"GET", "/v1/jobs/{}/output", get_output},
+    Route{"GET", "/v1/jobs/{}/stream", stream_job},
+};
+
+}  // namespace
+
+std::span<const Route> job_routes() {
+  return k_routes;
+}
+
+}  // namespace gpurun

@@ -1,0 +1,264 @@
+#include "server/link/libssh2_login.hpp"
+
+#include <netdb.h>
+#include <sys/socket.h>
+
+#include <cstring>
+
+#include "common/files.hpp"
+#include "common/socket.hpp"
+#include "schema/json.hpp"
+
+namespace gpurun {
+namespace {
+
+constexpr timeval k_connect_timeout{.tv_sec = 15};
+constexpr long k_handshake_timeout_ms = 30'000;
+/// It includes the time that the user takes to answer.
+constexpr long k_login_timeout_ms = 300'000;
+constexpr int k_tries = 3;
+constexpr size_t k_sha256_size = 32;
+
+/// libssh2 signs with RSA in a way that current servers accept only from 1.11 on.
+std::string rsa_advice() {
+  constexpr int k_first_with_rsa_sha2 = 0x010b00;
+  if (libssh2_version(k_first_with_rsa_sha2) != nullptr) {
+    return "";
+  }
+  return formatted(
+      "; libssh2 {} cannot use RSA keys with current servers: use an ed25519 or ECDSA key, "
+      "libssh2 1.11, or --transport openssh",
+      libssh2_version(0));
+}
+
+/// "Unverified" is how libssh2 reports a good key after which the server wants a second proof.
+bool key_was_taken(int result) {
+  return result == 0 || result == LIBSSH2_ERROR_PUBLICKEY_UNVERIFIED;
+}
+
+LIBSSH2_SESSION* new_session(void* owner) {
+  static const int initialised = libssh2_init(0);
+  LIBSSH2_SESSION* session =
+      initialised == 0 ? libssh2_session_init_ex(nullptr, nullptr, nullptr, owner) : nullptr;
+  if (session == nullptr) {
+    fail(Problem::system, "cannot set up libssh2");
+  }
+  return session;
+}
+
+}  // namespace
+
+Libssh2Login::Libssh2Login(std::string destination, SshConfig config, std::vector<HostKey> known,
+                           BlockingAsk ask)
+    : m_destination(std::move(destination)),
+      m_config(std::move(config)),
+      m_known(std::move(known)),
+      m_ask(std::move(ask)),
+      m_session(new_session(this), libssh2_session_free) {}
+
+std::string Libssh2Login::last_error() const {
+  char* message = nullptr;
+  libssh2_session_last_error(session(), &message, nullptr, 0);
+  return message;
+}
+
+void Libssh2Login::run() {
+  connect();
+  libssh2_session_set_timeout(session(), k_handshake_timeout_ms);
+  libssh2_session_method_pref(session(), LIBSSH2_METHOD_HOSTKEY,
+                              preferred_algorithms(m_known).c_str());
+  if (const int result = libssh2_session_handshake(session(), socket()); result != 0) {
+    throw unreachable_error(
+        m_destination, last_error() + (result == LIBSSH2_ERROR_KEX_FAILURE ? rsa_advice() : ""));
+  }
+  check_host_key();
+  libssh2_session_set_timeout(session(), k_login_timeout_ms);
+  authenticate();
+}
+
+void Libssh2Login::connect() {
+  const addrinfo wanted{.ai_socktype = SOCK_STREAM};
+  addrinfo* found = nullptr;
+  if (const int error =
+          getaddrinfo(m_config.host.c_str(), m_config.port.c_str(), &wanted, &found)) {
+    throw unreachable_error(m_destination, formatted("{}: {}", m_config.host, gai_strerror(error)));
+  }
+  const std::unique_ptr<addrinfo, void (*)(addrinfo*)> addresses(found, freeaddrinfo);
+  int error = 0;
+  for (const addrinfo* address = found; address != nullptr; address = address->ai_next) {
+    m_socket = Fd(::socket(address->ai_family, SOCK_STREAM | SOCK_CLOEXEC, 0));
+    setsockopt(socket(), SOL_SOCKET, SO_SNDTIMEO, &k_connect_timeout, sizeof k_connect_timeout);
+    if (::connect(socket(), address->ai_addr, address->ai_addrlen) == 0) {
+      send_without_delay(socket());
+      return;
+    }
+    error = errno == EINPROGRESS ? ETIMEDOUT : errno;
+  }
+  throw unreachable_error(m_destination, formatted("{} port {}: {}", m_config.host, m_config.port,
+                                                   describe_errno(error)));
+}
+
+void Libssh2Login::check_host_key() {
+  size_t size = 0;
+  const char* blob = libssh2_session_hostkey(session(), &size, nullptr);
+  const HostKey shown = HostKey::from_wire({blob, size});
+  const auto is_shown = [&](const HostKey& key) { return key.base64 == shown.base64; };
+  const auto is_revoked = [&](const HostKey& key) { return key.revoked && is_shown(key); };
+  if (!m_known.empty()) {
+    if (std::ranges::none_of(m_known, is_shown) || std::ranges::any_of(m_known, is_revoked)) {
+      throw changed_host_key_error(m_config.known_name, m_config.known_hosts_files.at(0));
+    }
+    return;
+  }
+  if (m_config.host_key_checking == "ask") {
+    const std::string fingerprint =
+        to_base64({libssh2_hostkey_hash(session(), LIBSSH2_HOSTKEY_HASH_SHA256), k_sha256_size});
+    const auto answer =
+        ask(formatted("The host {} is new. Its {} key has the fingerprint SHA256:{}.\n"
+                      "Are you sure you want to continue connecting (yes/no)? ",
+                      m_config.known_name, shown.type, split(fingerprint, '=').front()),
+            QuestionKind::plain);
+    if (lowercase(trim(answer.value_or(""))) != "yes") {
+      throw unknown_host_key_error(m_destination);
+    }
+  } else if (m_config.host_key_checking != "accept-new") {
+    throw unknown_host_key_error(m_destination);
+  }
+  remember_key(m_config, shown);
+}
+
+bool Libssh2Login::is_in() const {
+  return libssh2_userauth_authenticated(session()) != 0;
+}
+
+std::string Libssh2Login::offered_methods() const {
+  const char* methods = is_in()
+                            ? nullptr
+                            : libssh2_userauth_list(session(), m_config.user.c_str(),
+                                                    static_cast<unsigned>(m_config.user.size()));
+  return methods != nullptr ? methods : "";
+}
+
+void Libssh2Login::authenticate() {
+  const std::string first_methods = offered_methods();
+  std::string methods = first_methods;
+  bool keys_tried = false;
+  for (int round = 0; round < k_tries; ++round) {
+    // The methods are asked for again only when they may have changed: it counts as a failure.
+    if (contains(methods, "publickey") && !std::exchange(keys_tried, true) &&
+        (try_agent() || try_key_files())) {
+      methods = offered_methods();
+    }
+    const bool answered = (!m_unanswered && contains(methods, "keyboard-interactive") &&
+                           try_keyboard_interactive()) ||
+                          (!m_unanswered && contains(methods, "password") && try_password());
+    if (!answered) {
+      break;
+    }
+    methods = offered_methods();
+  }
+  if (is_in()) {
+    return;
+  }
+  if (m_unanswered) {
+    throw unanswered_error(m_destination, *m_unanswered);
+  }
+  throw denied_error(m_destination, "it takes " + first_methods +
+                                        (contains(first_methods, "publickey") ? rsa_advice() : ""));
+}
+
+bool Libssh2Login::try_agent() {
+  const std::unique_ptr<LIBSSH2_AGENT, void (*)(LIBSSH2_AGENT*)> agent(
+      libssh2_agent_init(session()), libssh2_agent_free);
+  if (m_config.identity_agent) {
+    libssh2_agent_set_identity_path(agent.get(), m_config.identity_agent->c_str());
+  }
+  if (libssh2_agent_connect(agent.get()) != 0 || libssh2_agent_list_identities(agent.get()) != 0) {
+    return false;
+  }
+  libssh2_agent_publickey* key = nullptr;
+  while (libssh2_agent_get_identity(agent.get(), &key, key) == 0) {
+    if (key_was_taken(libssh2_agent_userauth(agent.get(), m_config.user.c_str(), key))) {
+      return true;
+    }
+  }
+  return false;
+}
+
+bool Libssh2Login::try_key_files() {
+  for (const auto& file : m_config.identity_files) {
+    std::string passphrase;
+    for (int tries = 0; file_exists(file) && tries <= k_tries; ++tries) {
+      const int result = libssh2_userauth_publickey_fromfile_ex(
+          session(), m_config.user.c_str(), static_cast<unsigned>(m_config.user.size()), nullptr,
+          file.c_str(), passphrase.c_str());
+      if (key_was_taken(result)) {
+        return true;
+      }
+      const bool locked =
+          result == LIBSSH2_ERROR_FILE || result == LIBSSH2_ERROR_KEYFILE_AUTH_FAILED;
+      passphrase =
+          locked && tries < k_tries
+              ? ask(formatted("Enter passphrase for key '{}': ", file), QuestionKind::secret)
+                    .value_or("")
+              : "";
+      if (passphrase.empty()) {
+        break;
+      }
+    }
+  }
+  return false;
+}
+
+bool Libssh2Login::try_password() {
+  const std::string prompt = formatted("{}@{}'s password: ", m_config.user, m_config.host);
+  const auto password = ask(prompt, QuestionKind::secret);
+  if (password) {
+    libssh2_userauth_password_ex(session(), m_config.user.c_str(),
+                                 static_cast<unsigned>(m_config.user.size()), password->c_str(),
+                                 static_cast<unsigned>(password->size()), nullptr);
+  }
+  return password.has_value();
+}
+
+bool Libssh2Login::try_keyboard_interactive() {
+  const int answers_before = m_answers;
+  libssh2_userauth_keyboard_interactive_ex(session(), m_config.user.c_str(),
+                                           static_cast<unsigned>(m_config.user.size()),
+                                           answer_prompts);
+  return m_answers > answers_before;
+}
+
+LIBSSH2_USERAUTH_KBDINT_RESPONSE_FUNC(Libssh2Login::answer_prompts) {
+  auto& self = *static_cast<Libssh2Login*>(*abstract);
+  std::string preamble = join(words(formatted("{}\n{}", std::string_view(name, name_len),
+                                              std::string_view(instruction, instruction_len)),
+                                    "\n"),
+                              "\n");
+  for (int index = 0; index < num_prompts; ++index) {
+    const std::string_view text(reinterpret_cast<const char*>(prompts[index].text),
+                                prompts[index].length);
+    const auto answer =
+        self.ask(formatted("{}{}{}", preamble, preamble.empty() ? "" : "\n", text),
+                 prompts[index].echo != 0 ? QuestionKind::plain : QuestionKind::secret);
+    if (!answer) {
+      shutdown(self.socket(), SHUT_RDWR);  // An empty answer would count as a failed login.
+      return;
+    }
+    preamble.clear();
+    responses[index].text = strdup(answer->c_str());  // libssh2 frees it.
+    responses[index].length = static_cast<unsigned>(std::strlen(responses[index].text));
+  }
+}
+
+std::optional<std::string> Libssh2Login::ask(const std::string& prompt, QuestionKind kind) {
+  auto answer = m_ask(prompt, kind);
+  if (answer) {
+    ++m_answers;
+  } else {
+    m_unanswered = prompt;
+  }
+  return answer;
+}
+
+}  // namespace gpurun

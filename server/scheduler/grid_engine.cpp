@@ -1,0 +1,192 @@
+// The Grid Engine adapter: Son of Grid Engine, and Univa's and Altair's.
+#include <pugixml.hpp>
+
+#include "server/scheduler/request_template.hpp"
+
+namespace gpurun {
+namespace {
+
+/// `letters` is qstat's state, such as "qw", "hqw", "Eqw", "r" or "dr".
+void read_state(std::string_view letters, QueueEntry& entry) {
+  if (contains(letters, "E")) {
+    entry.state = QueueState::stuck;
+    entry.reason = formatted("Grid Engine could not start the job (state {})", letters);
+  } else if (contains(letters, "d")) {
+    entry.state = QueueState::ending;
+  } else if (contains(letters, "q")) {
+    entry.reason = formatted(
+        "{} (state {})",
+        contains(letters, "h") ? "held" : "waiting for a GPU or slots to come free", letters);
+  } else {
+    entry.state = QueueState::running;
+  }
+}
+
+/// A row of `qconf -sc`.
+struct Complex {
+  std::string name;
+  std::string type;
+  std::string consumable;
+};
+
+std::vector<Complex> read_complexes(const std::string& output) {
+  std::vector<Complex> complexes;
+  for (const auto& line : words(output, "\n")) {
+    const Strings fields = words(line);
+    if (fields.size() >= 6 && !line.starts_with('#') && fields[4] != "NO") {
+      complexes.push_back({fields[0], fields[2], fields[5]});
+    }
+  }
+  return complexes;
+}
+
+/// Of those that count GPUs, the one with the shortest name: `gpu` before `gpu_mem`.
+const Complex* gpu_complex(const std::vector<Complex>& complexes) {
+  const Complex* best = nullptr;
+  for (const Complex& complex : complexes) {
+    const bool counts_gpus = (contains(lowercase(complex.name), "gpu") || complex.name == "cuda") &&
+                             complex.consumable != "NO" && complex.type != "MEMORY";
+    if (counts_gpus && (best == nullptr || complex.name.size() < best->name.size())) {
+      best = &complex;
+    }
+  }
+  return best;
+}
+
+void work_out_requests(const std::vector<Complex>& complexes, const Strings& environments,
+                       SiteSettings& settings) {
+  const auto shared_memory = std::ranges::find_first_of(
+      environments, std::array{"smp", "sharedmem", "openmp", "omp", "threaded"});
+  if (const Complex* gpu = gpu_complex(complexes)) {
+    const char* const per_slot = gpu->type == "DOUBLE" ? "{gpu_ratio}" : "{gpus_per_cpu}";
+    settings.gpu_request = {
+        "-l", formatted("{}={}", gpu->name, gpu->consumable == "YES" ? per_slot : "{gpus}")};
+  }
+  if (shared_memory != environments.end()) {
+    if (settings.gpu_request) {
+      settings.cpu_request = {"-pe", *shared_memory, "{cpus}"};
+    } else {
+      settings.gpu_request = {"-pe", *shared_memory, "{gpus}"};  // Then a slot is a GPU.
+    }
+  }
+  // Never h_vmem: CUDA reserves far more address space than it uses.
+  for (const char* name : {"rmem", "mem", "m_mem_free"}) {
+    const auto memory = std::ranges::find(complexes, name, &Complex::name);
+    if (memory != complexes.end() && memory->type == "MEMORY") {
+      settings.mem_request = {
+          "-l", formatted("{}={}M", name, memory->consumable == "YES" ? "{mem_per_cpu}" : "{mem}")};
+      break;
+    }
+  }
+}
+
+class GridEngine final : public Scheduler {
+ public:
+  GridEngine(SiteSettings settings, std::string user)
+      : m_settings(std::move(settings)), m_user(std::move(user)) {}
+
+  Strings submit_command(const AllocationRequest& request) const override {
+    if (request.log.find_first_of(",:$") != std::string::npos) {
+      fail(Problem::refused, "Grid Engine cannot write to {}; set a work_dir without , : and $",
+           request.log);
+    }
+    const Resources& resources = request.resources;
+    Strings command =
+        m_settings.submit_command.empty() ? Strings{"qsub"} : m_settings.submit_command;
+    // Without "-w e", a request that no queue can ever serve is accepted, and waits for good.
+    append(command,
+           {"-w", "e", "-l", formatted("h_rt={}", Duration(scheduler_time(resources)).count())});
+    append(command, resource_arguments(resources, m_settings,
+                                       {.gpus = {"-l", "gpu={gpus_per_cpu}"},
+                                        .cpus = {"-pe", "smp", "{cpus}"},
+                                        .mem = {"-l", "mem_free={mem_per_cpu}M"}}));
+    if (resources.partition) {
+      append(command, {"-q", *resources.partition});
+    }
+    if (resources.account) {
+      append(command, {"-P", *resources.account});
+    }
+    append(command, request.scheduler_args);
+    // It ignores the shebang, hence -S. Without -notify, the only signal that it sends is SIGKILL.
+    append(command, {"-terse", "-r", "n", "-notify", "-S", "/bin/sh", "-N", request.name, "-j", "y",
+                     "-o", request.log});
+    return command;
+  }
+
+  SubmitAnswer read_submission(const CommandResult& result) const override {
+    SubmitAnswer answer =
+        read_submit_output(result, {"commlib", "timeout", "timed out", "unable to contact",
+                                    "failed receiving", "unable to send"});
+    answer.message = replace_all(answer.message, "; Exiting.", "");
+    return answer;
+  }
+
+  Strings query_command(const Strings& /*names*/) const override {
+    return {"qstat", "-xml", "-u", m_user};
+  }
+
+  std::vector<QueueEntry> read_queue(const std::string& output) const override {
+    pugi::xml_document document;
+    if (!document.load_buffer(output.data(), output.size()) || !document.child("job_info")) {
+      fail(Problem::system, "qstat printed no job list: {}", last_lines(output, 1));
+    }
+    std::vector<QueueEntry> entries;
+    for (const auto& found : document.select_nodes("//job_list")) {
+      const pugi::xml_node job = found.node();
+      QueueEntry& entry = entries.emplace_back(
+          QueueEntry{.name = job.child_value("JB_name"), .id = job.child_value("JB_job_number")});
+      read_state(job.child_value("state"), entry);
+    }
+    return entries;
+  }
+
+  Strings cancel_command(const std::string& name) const override { return {"qdel", name}; }
+
+  Strings inquiry_command(const std::string& id, bool listed) const override {
+    return {listed ? "qstat" : "qacct", "-j", id};
+  }
+
+  void read_inquiry(const std::string& output, QueueEntry& entry) const override {
+    for (const auto& line : words(output, "\n")) {
+      const Strings fields = words(line);
+      if (line.starts_with("error reason")) {
+        // "error reason 1: DATE TIME [UID:PID]: WHAT"
+        const size_t stamp_end = line.find("]: ");
+        entry.reason += ": " + line.substr(stamp_end == std::string::npos ? 0 : stamp_end + 3);
+      } else if (fields.size() > 2 && fields[0] == "failed") {
+        entry.reason = "Grid Engine says " + join(fields, " ");
+        if (fields[1] == "37") {
+          entry.verdict = JobState::timed_out;
+        }
+      }
+    }
+  }
+
+  std::vector<Strings> survey_commands() const override {
+    return {{"qconf", "-sc"}, {"qconf", "-sql"}, {"qconf", "-spl"}};
+  }
+
+  Survey read_survey(const Strings& outputs) const override {
+    Survey survey;
+    const auto complexes = read_complexes(outputs.at(0));
+    work_out_requests(complexes, words(outputs.at(2)), survey.settings);
+    for (const auto& queue : words(outputs.at(1))) {
+      // Where GPUs are a resource, asking for one finds the queue.
+      survey.partitions.push_back(
+          {.name = queue, .has_gpus = gpu_complex(complexes) == nullptr && contains(queue, "gpu")});
+    }
+    return survey;
+  }
+
+ private:
+  SiteSettings m_settings;
+  std::string m_user;
+};
+
+}  // namespace
+
+std::unique_ptr<Scheduler> make_grid_engine(const SiteSettings& settings, const Welcome& site) {
+  return std::make_unique<GridEngine>(settings, site.user);
+}
+
+}  // namespace gpurun

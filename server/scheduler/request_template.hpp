@@ -1,0 +1,25 @@
+// Turns resources into scheduler arguments, through templates that a site may replace.
+#pragma once
+
+#include "server/scheduler/scheduler.hpp"
+
+namespace gpurun {
+
+/// An adapter's own templates.
+struct RequestTemplates {
+  Strings gpus;
+  Strings typed_gpus;
+  Strings cpus;
+  Strings mem;
+};
+
+/// The arguments for GPUs, CPUs and memory, then the site's own.
+Strings resource_arguments(const Resources& resources, const SiteSettings& site,
+                           const RequestTemplates& defaults);
+
+/// Schedulers count whole minutes; the runner keeps the exact limit.
+std::chrono::minutes scheduler_time(const Resources& resources);
+
+void append(Strings& arguments, const Strings& more);
+
+}  // namespace gpurun

@@ -1,0 +1,221 @@
+// The Slurm adapter.
+#include "server/scheduler/request_template.hpp"
+
+namespace gpurun {
+namespace {
+
+struct Phrase {
+  std::string_view code;
+  std::string_view words;
+};
+
+constexpr std::array k_waiting_phrases = {
+    Phrase{"Resources", "waiting for a GPU or cores to come free"},
+    Phrase{"Priority", "behind jobs of higher priority"},
+    Phrase{"Dependency", "waiting for another job"},
+    Phrase{"BeginTime", "waiting for its start time"},
+    Phrase{"JobHeld", "held"},
+    Phrase{"ReqNodeNotAvail", "its nodes are down or reserved"},
+    Phrase{"Nodes required", "its nodes are down, or kept for another partition"},
+    Phrase{"Reservation", "waiting for a reservation"},
+    Phrase{"PartitionDown", "the partition is down"},
+    Phrase{"QOS", "at a limit of your quality of service"},
+    Phrase{"Assoc", "at a limit of your account"},
+};
+
+/// Reasons that no waiting will change.
+std::optional<std::string> why_never(std::string_view code) {
+  if (code == "PartitionTimeLimit" || contains(code, "MaxWallDurationPerJob")) {
+    return "its time limit is more than the site allows; lower --time";
+  }
+  if (code == "InvalidAccount" || code == "AccountNotAllowed") {
+    return "the account may not be used here; give another --account";
+  }
+  const bool over_job_limit =
+      contains(code, "Max") && (contains(code, "PerJob") || contains(code, "PerNode"));
+  if (over_job_limit || code.starts_with("QOSMin") || code == "PartitionNodeLimit" ||
+      code == "PartitionConfig" || code == "BadConstraints" || code == "InvalidQOS" ||
+      code == "QOSNotAllowed" || code == "DependencyNeverSatisfied") {
+    return "the request breaks a rule of the site; change the resources or the partition";
+  }
+  return std::nullopt;
+}
+
+void read_waiting(const std::string& code, const std::string& start, QueueEntry& entry) {
+  if (const auto never = why_never(code)) {
+    entry.state = QueueState::stuck;
+    entry.reason = formatted("Slurm would never start the job ({}): {}", code, *never);
+    return;
+  }
+  if (code == "None") {
+    return;
+  }
+  const auto* phrase = std::ranges::find_if(
+      k_waiting_phrases, [&](const Phrase& known) { return code.starts_with(known.code); });
+  entry.reason =
+      phrase == k_waiting_phrases.end() ? code : formatted("{} ({})", phrase->words, code);
+  if (contains(start, "T")) {
+    entry.reason += ", expected " + replace_all(start.substr(0, start.rfind(':')), "T", " ");
+  }
+}
+
+/// `state` is as squeue's %T or sacct's State has it. One that is not known counts as alive.
+void read_state(const std::string& state, const std::string& detail, QueueEntry& entry) {
+  constexpr std::array k_ended = {"COMPLETED",     "FAILED",      "CANCELLED", "TIMEOUT",
+                                  "NODE_FAIL",     "PREEMPTED",   "DEADLINE",  "BOOT_FAIL",
+                                  "OUT_OF_MEMORY", "SPECIAL_EXIT"};
+  if (std::ranges::any_of(k_ended, [&](const char* name) { return state.starts_with(name); })) {
+    entry.state = QueueState::ended;
+    entry.reason =
+        detail == "None" ? "Slurm says " + state : formatted("Slurm says {}, {}", state, detail);
+    if (state == "TIMEOUT") {
+      entry.verdict = JobState::timed_out;
+    } else if (state.starts_with("CANCELLED")) {
+      entry.verdict = JobState::cancelled;
+    }
+  } else if (state == "COMPLETING" || state == "STAGE_OUT") {
+    entry.state = QueueState::ending;
+  } else {
+    entry.state = QueueState::running;
+  }
+}
+
+/// sinfo's "[DAYS-][HOURS:]MINUTES:SECONDS"; nothing for "infinite".
+std::optional<Duration> read_time_limit(const std::string& text) {
+  try {
+    return parse_duration(std::ranges::count(text, ':') == 1 ? "0:" + text : text);
+  } catch (const Error&) {
+    return std::nullopt;
+  }
+}
+
+/// Adds what "gpu:a100:4(S:0,1),gpu:2,shard:8" says.
+void read_gres(const std::string& gres, Partition& partition) {
+  for (const auto& resource : words(gres, ",")) {
+    const Strings fields = split(split(resource, '(').front(), ':');
+    if (fields[0] != "gpu") {
+      continue;
+    }
+    partition.has_gpus = true;
+    if (fields.size() > 2 && fields[1] != "no_consume" &&
+        std::ranges::count(partition.gpu_types, fields[1]) == 0) {
+      partition.gpu_types.push_back(fields[1]);
+    }
+  }
+}
+
+class Slurm final : public Scheduler {
+ public:
+  Slurm(SiteSettings settings, std::string user)
+      : m_settings(std::move(settings)), m_user(std::move(user)) {}
+
+  Strings submit_command(const AllocationRequest& request) const override {
+    const Resources& resources = request.resources;
+    Strings command =
+        m_settings.submit_command.empty() ? Strings{"sbatch"} : m_settings.submit_command;
+    append(command,
+           {"--nodes=1", "--ntasks=1", formatted("--time={}", scheduler_time(resources).count())});
+    // --gres works on every Slurm with GPUs; --gpus needs a plug-in that some sites lack.
+    append(command, resource_arguments(resources, m_settings,
+                                       {.gpus = {"--gres=gpu:{gpus}"},
+                                        .typed_gpus = {"--gres=gpu:{gpu_type}:{gpus}"},
+                                        .cpus = {"--cpus-per-task={cpus}"},
+                                        .mem = {"--mem={mem}M"}}));
+    if (resources.partition) {
+      command.push_back("--partition=" + *resources.partition);
+    }
+    if (resources.account) {
+      command.push_back("--account=" + *resources.account);
+    }
+    append(command, request.scheduler_args);
+    append(command, m_settings.query_args);
+    append(command, {"--parsable", "--no-requeue", "--job-name=" + request.name,
+                     "--output=" + replace_all(request.log, "%", "%%")});
+    return command;
+  }
+
+  SubmitAnswer read_submission(const CommandResult& result) const override {
+    return read_submit_output(result, {"timed out", "unable to contact", "zero bytes", "connection",
+                                       "temporarily", "unexpected message"});
+  }
+
+  Strings query_command(const Strings& names) const override {
+    return with_query_args({"squeue", "--noheader", "--all", "--states=all", "--user=" + m_user,
+                            "--name=" + join(names, ","), "--format=%i|%j|%T|%S|%r"});
+  }
+
+  std::vector<QueueEntry> read_queue(const std::string& output) const override {
+    std::vector<QueueEntry> entries;
+    for (const auto& line : words(output, "\n")) {
+      const Strings fields = split(line, '|');
+      if (fields.size() < 5) {
+        continue;  // Such as "CLUSTER: name".
+      }
+      QueueEntry& entry = entries.emplace_back(QueueEntry{.name = fields[1], .id = fields[0]});
+      if (fields[2] == "PENDING") {
+        read_waiting(fields[4], fields[3], entry);
+      } else {
+        read_state(fields[2], fields[4], entry);
+      }
+    }
+    return entries;
+  }
+
+  Strings cancel_command(const std::string& name) const override {
+    return with_query_args({"scancel", "--user=" + m_user, "--name=" + name});
+  }
+
+  Strings inquiry_command(const std::string& id, bool listed) const override {
+    if (listed) {
+      return {};  // squeue has said all there is.
+    }
+    return with_query_args({"sacct", "--noheader", "--parsable2", "--allocations", "--jobs=" + id,
+                            "--format=State,ExitCode"});
+  }
+
+  void read_inquiry(const std::string& output, QueueEntry& entry) const override {
+    if (const Strings fields = split(last_lines(output, 1), '|'); fields.size() == 2) {
+      read_state(fields[0], "exit code " + fields[1], entry);
+    }
+  }
+
+  std::vector<Strings> survey_commands() const override {
+    return {with_query_args({"sinfo", "--noheader", "--format=%P|%a|%l|%G"})};
+  }
+
+  Survey read_survey(const Strings& outputs) const override {
+    Survey survey;
+    for (const auto& line : words(outputs.at(0), "\n")) {
+      const Strings fields = split(line, '|');
+      if (fields.size() < 4 || fields[1] != "up") {
+        continue;
+      }
+      const std::string name = split(fields[0], '*').front();
+      auto partition = std::ranges::find(survey.partitions, name, &Partition::name);
+      if (partition == survey.partitions.end()) {
+        partition = survey.partitions.insert(partition, {.name = name,
+                                                         .is_default = fields[0].ends_with('*'),
+                                                         .max_time = read_time_limit(fields[2])});
+      }
+      read_gres(fields[3], *partition);
+    }
+    return survey;
+  }
+
+ private:
+  Strings with_query_args(Strings command) const {
+    append(command, m_settings.query_args);
+    return command;
+  }
+
+  SiteSettings m_settings;
+  std::string m_user;
+};
+
+}  // namespace
+
+std::unique_ptr<Scheduler> make_slurm(const SiteSettings& settings, const Welcome& site) {
+  return std::make_unique<Slurm>(settings, site.user);
+}
+
+}  // namespace gpurun

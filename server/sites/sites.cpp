@@ -1,0 +1,173 @@
+#include "server/sites/sites.hpp"
+
+#include "common/files.hpp"
+#include "common/system.hpp"
+#include "common/toml.hpp"
+#include "server/log.hpp"
+#include "server/sites/discovery.hpp"
+
+namespace gpurun {
+namespace {
+
+bool scheduler_is_installed() {
+  const std::string path = own_variable("PATH").value_or("") + ":/usr/bin";
+  return std::ranges::any_of(std::array{"sbatch", "qsub", "bsub"}, [&](const char* name) {
+    return find_program(name, path).has_value();
+  });
+}
+
+}  // namespace
+
+Sites::Sites(Home home, Questions& questions)
+    : m_home(std::move(home)),
+      m_login{.state_folder = m_home.state,
+              .ssh_agent = own_variable("SSH_AUTH_SOCK"),
+              .ask = std::bind_front(&Questions::ask, &questions)} {}
+
+Strings Sites::configured_names() const {
+  Strings names;
+  for (const Path file : list_folder(m_home.sites())) {
+    // Editors leave files such as ".#hpc.toml".
+    if (file.extension() == ".toml" && !file.native().starts_with('.') &&
+        file.stem() != k_local_site) {
+      names.push_back(file.stem());
+    }
+  }
+  return names;
+}
+
+bool Sites::exists(const std::string& name) const {
+  return name == k_local_site || file_exists(file_of(name));
+}
+
+SiteSettings Sites::load(const std::string& name) const {
+  validate_site_name(name);
+  const Path file = file_of(name);
+  SiteSettings settings;
+  if (name == k_local_site) {
+    settings = {.scheduler = SchedulerKind::local, .work_dir = m_home.state / "local"};
+  } else if (!exists(name)) {
+    Strings names = configured_names();
+    names.emplace_back(k_local_site);
+    fail(Problem::not_found,
+         "there is no site {}; use one of: {}; or add it with 'gpurun site add {} --ssh USER@HOST'",
+         name, join(names, ", "), name);
+  }
+  load_toml(file, settings);
+  try {
+    validate(settings);
+  } catch (const Error& error) {
+    fail(Problem::invalid, "{}: {}", file, error.what());
+  }
+  if (!settings.scheduler) {
+    fail(Problem::invalid, R"({}: add a line scheduler = "slurm", "sge" or "local")", file);
+  }
+  return settings;
+}
+
+std::shared_ptr<Site> Sites::get(const std::string& name) {
+  SiteSettings settings = load(name);
+  auto& site = m_sites[name];
+  if (!site) {
+    site = std::make_shared<Site>(name, m_login);
+  }
+  site->configure(std::move(settings));
+  return site;
+}
+
+std::string Sites::default_name() const {
+  const Strings names = configured_names();
+  if (names.size() == 1) {
+    return names[0];
+  }
+  for (const auto& name : names) {
+    if (load(name).is_default.value_or(false)) {
+      return name;
+    }
+  }
+  if (!names.empty()) {
+    fail(Problem::invalid,
+         R"(no site is the default; give --site ({}), or put site = "NAME" in {})",
+         join(names, ", "), m_home.settings_file());
+  }
+  if (scheduler_is_installed()) {
+    fail(
+        Problem::invalid,
+        "no site is set up, and this looks like a cluster's login node; run 'gpurun site add NAME' "
+        "to use its scheduler, or give --site local to run right here");
+  }
+  return std::string(k_local_site);
+}
+
+SiteInfo Sites::info(const std::string& name) {
+  const auto site = get(name);
+  SiteInfo info{.name = name,
+                .link = site->link_state(),
+                .link_problem = site->link_problem(),
+                .settings_file = file_of(name),
+                .settings = site->settings()};
+  try {
+    info.is_default = default_name() == name;
+  } catch (const Error&) {
+    info.is_default = false;
+  }
+  return info;
+}
+
+std::vector<SiteInfo> Sites::list() {
+  std::vector<SiteInfo> sites;
+  for (const auto& name : configured_names()) {
+    sites.push_back(info(name));
+  }
+  sites.push_back(info(std::string(k_local_site)));
+  return sites;
+}
+
+void Sites::refuse_if_taken(const std::string& name) const {
+  if (name == k_local_site) {
+    fail(Problem::conflict, "the name local is this machine's; choose another");
+  }
+  if (file_exists(file_of(name))) {
+    fail(Problem::conflict, "site {} exists; edit {}, or first run 'gpurun site rm {}'", name,
+         file_of(name), name);
+  }
+}
+
+Task<> Sites::add(NewSite request) {
+  validate_site_name(request.name);
+  validate(request.settings);
+  refuse_if_taken(request.name);
+  const auto site = std::make_shared<Site>(request.name, m_login);
+  site->configure(request.settings);
+  try {
+    SiteSettings settings = co_await discover_settings(*site, request.settings);
+    refuse_if_taken(request.name);
+    if (none_configured()) {
+      settings.is_default = true;
+    }
+    make_folders(m_home.sites());
+    write_file(file_of(request.name), to_toml(settings));
+  } catch (const Error& error) {
+    site->disconnect();
+    // There is no site to log in to yet.
+    throw Error(error.problem(),
+                replace_all(error.what(), formatted("run 'gpurun site login {}'", request.name),
+                            "run this again; later logins are made with 'gpurun site login'"));
+  }
+  m_sites[request.name] = site;
+  log::info("site {} added", request.name);
+}
+
+void Sites::remove(const std::string& name) {
+  validate_site_name(name);
+  if (name == k_local_site || !file_exists(file_of(name))) {
+    fail(Problem::not_found, "there is no added site {}; see 'gpurun site ls'", name);
+  }
+  remove_tree(file_of(name));
+  if (const auto site = m_sites.extract(name)) {
+    site.mapped()->disconnect();
+  }
+  log::info("site {} removed", name);
+}
+
+}  // namespace gpurun

@@ -1,0 +1,50 @@
+// The SQLite file. The only place that includes SQLiteCpp.
+#pragma once
+
+#include <memory>
+#include <span>
+#include <variant>
+
+#include "schema/text.hpp"
+
+namespace gpurun {
+
+class Database {
+ public:
+  /// Opens or makes the database, and brings it to the newest version, one transaction a step.
+  /// Refuses a database from a newer gpurun.
+  Database(const Path& file, std::span<const char* const> migrations);
+  ~Database();
+  void close();
+
+  /// Runs a statement with its parameters bound, and returns its rows as text.
+  template <class... Values>
+  std::vector<Strings> execute(const std::string& sql, const Values&... values) {
+    return run(sql, {Value(values)...});
+  }
+  int64_t last_row_id() const;
+
+  /// Rolls back unless it was committed.
+  class Transaction {
+   public:
+    explicit Transaction(Database& database);
+    Transaction(const Transaction&) = delete;
+    Transaction& operator=(const Transaction&) = delete;
+    ~Transaction();
+    void commit();
+
+   private:
+    Database& m_database;
+    bool m_committed = false;
+  };
+
+ private:
+  using Value = std::variant<int64_t, std::optional<std::string>>;
+  std::vector<Strings> run(const std::string& sql, const std::vector<Value>& values);
+  void migrate(std::span<const char* const> migrations);
+
+  struct Connection;
+  std::unique_ptr<Connection> m_connection;
+};
+
+}  // namespace gpurun

@@ -1,0 +1,46 @@
+// A job's output on the gateway's disk, as two files:
+//
+//   output     both streams, in the order of their arrival, so one offset is a reader's place
+//   switches   the offsets (64 bits, little-endian) at which the stream changes; stdout is first
+#pragma once
+
+#include "common/async.hpp"
+#include "common/fd.hpp"
+#include "schema/job.hpp"
+
+namespace gpurun {
+
+class OutputLog {
+ public:
+  /// Whatever the files hold beyond `size` is taken for torn, and is written over.
+  OutputLog(Path folder, uint64_t size);
+
+  uint64_t size() const { return m_size; }
+  void append(OutputStream stream, std::string_view bytes);
+  /// Until all that was appended before the call is on disk.
+  Task<> sync();
+
+  /// A stretch of one stream.
+  struct Run {
+    OutputStream stream;
+    uint64_t end;
+  };
+  /// The one that holds `offset`, which is below size().
+  Run run_at(uint64_t offset) const;
+  std::string read(uint64_t offset, size_t count) const;
+
+ private:
+  void open_files();
+  uint64_t switch_at(uint64_t index) const;
+  /// How many switches lie at or before `offset`.
+  uint64_t switches_up_to(uint64_t offset) const;
+
+  Path m_folder;
+  Fd m_output;
+  Fd m_switches;
+  uint64_t m_size;
+  uint64_t m_switch_count = 0;
+  uint64_t m_synced;
+};
+
+}  // namespace gpurun
