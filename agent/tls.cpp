@@ -19,8 +19,6 @@ SSL_CTX* make_context() {
   SSL_CTX_set_min_proto_version(context, TLS1_3_VERSION);
   SSL_CTX_set_ciphersuites(context, "TLS_AES_128_GCM_SHA256");
   SSL_CTX_set_num_tickets(context, 0);
-  // No authority is trusted, so a peer that offers a certificate in place of the key fails.
-  SSL_CTX_set_verify(context, SSL_VERIFY_PEER, nullptr);
   SSL_CTX_set_read_ahead(context, 1);
   SSL_CTX_set_default_read_buffer_len(context, 64 * k_kib);
   return context;
@@ -51,6 +49,9 @@ class TlsStream final : public Stream {
   const std::string& identity() const { return m_identity; }
 
   Task<bool> handshake(int (*step)(SSL*)) {
+    // No authority is trusted, so a server that offers a certificate in place of the key fails.
+    // Our own server has none to offer.
+    SSL_set_verify(m_tls.get(), step == SSL_connect ? SSL_VERIFY_PEER : SSL_VERIFY_NONE, nullptr);
     const Alarm limit(k_handshake_limit, [this] { close(); });
     int result = 0;
     while (m_socket.get() >= 0 && (result = step(m_tls.get())) != 1) {
