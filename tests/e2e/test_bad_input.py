@@ -27,7 +27,7 @@ def assert_refused(gpurun, arguments, *words):
         (["--time", "30"], ["30", "unit"]),
         (["--time", "0s"], ["time"]),
         (["--mem", "16"], ["16", "unit"]),
-        (["--env", "=x"], ["="]),
+        (["--env", "=x"], ["variable name"]),
         (["--env", "NOT_SET_HERE"], ["NOT_SET_HERE"]),
         (["--module", "cuda; id"], ["cuda; id"]),
         (["--partition", "a b"], ["a b"]),
@@ -44,12 +44,12 @@ def test_a_missing_program(gpurun, site):
 
 
 def test_no_program(gpurun, site):
-    assert_refused(gpurun, ["submit", "--gpus", "1"], "PROGRAM")
+    assert_refused(gpurun, ["submit", "--gpus", "1"], "name the program")
 
 
 def test_a_folder_as_the_program(gpurun, site):
     (gpurun.folder / "build").mkdir()
-    assert_refused(gpurun, ["submit", "./build"], "build", "folder")
+    assert_refused(gpurun, ["submit", "./build"], "build", "directory")
 
 
 def test_a_fifo_as_the_program(gpurun, site):

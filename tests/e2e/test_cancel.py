@@ -1,7 +1,10 @@
 """Cancel ends the whole process tree, and is confirmed with the scheduler."""
 
+import psutil
+import pytest
+
 from support.sites import BOTH, on
-from support.waiting import eventually, is_alive, kill
+from support.waiting import await_exit, eventually, is_alive, kill
 
 
 def stubborn_tree(gpurun, site, marks):
@@ -79,13 +82,29 @@ def test_a_queued_job_that_the_scheduler_deletes_is_not_waited_for(gpurun, site)
 
 
 @on(*BOTH)
-def test_a_job_whose_runner_is_killed_is_not_reported_as_a_success(gpurun, site):
+def test_a_job_whose_node_crashes_ends_with_a_reason(gpurun, site):
     site.configure(query_interval="1s", file_delay="1s")
     runs = site.marks()
     client = gpurun.start("submit", "./probe", "mark", runs, "say", "a", "hang").expect("a\n")
-    kill(*site.account.agents("run"))
+    crashed = [*site.account.agents("run"), *map(psutil.Process, runs.pids())]
+    for process in crashed:
+        process.suspend()  # so that none can react to the end of another
+    kill(*crashed)
     client.finish(125)
     job = gpurun.job()
     assert job["state"] in ("failed", "lost") and job["reason"]
     assert len(runs.pids()) == 1
     site.await_nothing_queued()
+
+
+@on("slurm-bash")
+@pytest.mark.parametrize("half", [0, 1], ids=["outer", "inner"])
+def test_a_killed_runner_takes_the_jobs_processes_with_it(gpurun, site, half):
+    site.configure(query_interval="1s", file_delay="1s")
+    marks = site.marks()
+    client = gpurun.start("submit", stubborn_tree(gpurun, site, marks))
+    pids = marks.wait(3)
+    runners = site.account.agents("run")
+    kill(sorted(runners, key=lambda runner: runner.parent() in runners)[half])
+    assert client.finish(None).returncode != 0
+    await_exit(*pids)

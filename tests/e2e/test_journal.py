@@ -136,6 +136,18 @@ def test_late_files_do_no_harm(gpurun, late):
     converse(gpurun, late)
 
 
+@on_late("slurm-bash-direct")
+def test_the_direct_connection_alone_carries_a_running_job(gpurun, late):
+    late.folder.set_delay(0)
+    client = gpurun.start("submit", "./probe", "say", "ready", "cat", "exit", 3, stdin=PIPE)
+    client.expect("ready\n")
+    eventually(lambda: connections(late, "run", psutil.CONN_ESTABLISHED), "a connection")
+    late.folder.set_delay(1e6)
+    client.send(b"input\n")
+    client.process.stdin.close()
+    assert client.finish(3).out == "ready\ninput\n"
+
+
 @on_late("slurm-bash-blocked", "sge-bash-blocked")
 def test_a_job_that_leaves_the_scheduler_before_its_files_show_is_waited_for(gpurun, late):
     late.folder.set_delay(3)

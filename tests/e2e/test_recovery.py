@@ -1,5 +1,6 @@
 """Losing the gateway, the SSH link or the relay loses no job and no byte, and repeats nothing."""
 
+import hashlib
 import os
 from subprocess import PIPE
 
@@ -114,3 +115,37 @@ def test_a_gateway_that_dies_while_submitting_submits_once(gpurun, site):
     assert gpurun("logs", "-f", "last").out == "once\n"
     site.await_nothing_queued()
     assert (len(submissions.pids()), len(runs.pids()), len(gpurun.json("ls"))) == (1, 1, 1)
+
+
+@on("sge-bash")
+def test_a_queued_job_is_still_followed_and_cancelled_by_a_new_gateway(gpurun, site):
+    kept, cancelled = (gpurun.detach("./probe", "say", "ran", site.held) for _ in range(2))
+    kill_gateway(gpurun, site)
+    gpurun("cancel", cancelled)
+    (scheduler_id,) = site.queued()
+    site.scheduler.release(scheduler_id)
+    assert gpurun("logs", "-f", kept).out == "ran\n"
+
+
+def test_a_new_gateway_keeps_a_run_job_whose_client_lives(gpurun, site):
+    client = gpurun.start("run", "./probe", "cat", stdin=PIPE)
+    client.send(b"before\n")
+    client.expect("before\n")
+    stop_gateway(gpurun, site)
+    client.send(b"after\n")
+    client.process.stdin.close()
+    assert client.finish().out == "before\nafter\n"
+
+
+@on("slurm-bash")
+def test_an_upload_that_loses_its_link_is_finished_on_the_next(gpurun, site):
+    padding = os.urandom(48 << 20)
+    script = gpurun.script("sha256sum <$0; exit")
+    with (gpurun.folder / script).open("ab") as program:
+        program.write(b"#" * 200 + b"\n" + padding)
+    expected = hashlib.sha256((gpurun.folder / script).read_bytes()).hexdigest()
+    (relay,) = site.account.agents("relay")
+    client = gpurun.start("submit", script)
+    eventually(lambda: list(site.root.glob("blobs/*")), "the upload to start")
+    kill(relay)
+    assert client.finish().out.split()[0] == expected

@@ -1,5 +1,6 @@
 """`gpurun site`: adding, listing and removing, and the accounts that it has to cope with."""
 
+import os
 import shutil
 import socket
 from pathlib import Path
@@ -20,12 +21,9 @@ def link_commands(folder, wanted):
     return folder
 
 
-def commands_without_a_scheduler(folder):
-    return link_commands(folder, lambda n: all(n not in s.commands for s in SCHEDULERS.values()))
-
-
 def offer_in_login_shells_only(account, commands):
-    plain = commands_without_a_scheduler(account.home / "plain")
+    hidden = SCHEDULERS["slurm"].commands | SCHEDULERS["sge"].commands
+    plain = link_commands(account.home / "plain", lambda name: name not in hidden)
     scheduler = link_commands(account.home / "scheduler", commands.__contains__)
     account.write(".bashrc", f"PATH={plain}; unset {' '.join(scheduler_environment())}\n")
     account.add_to_profile(f"PATH={plain}:{scheduler}; . {BED}/env.sh")
@@ -50,7 +48,7 @@ def test_a_host_without_a_scheduler_is_not_added(gpurun, new_account):
     offer_in_login_shells_only(account, set())
     ssh = SshFiles(gpurun.root / "ssh", account)
     message = gpurun.refusal("site", "add", "hpc", *ssh.options("openssh"))
-    assert "sbatch" in message and "qsub" in message
+    assert "no scheduler" in message and "Slurm" in message
     assert list(gpurun.home.glob("sites/*")) == []
 
 
@@ -138,7 +136,11 @@ def test_a_site_can_be_removed_once_its_jobs_have_ended(gpurun, site):
 
 
 def test_local_is_the_default_on_a_laptop_and_says_so(gpurun):
-    gpurun.env["PATH"] = str(commands_without_a_scheduler(gpurun.root / "bin"))
+    if installed := list(filter(None, map(shutil.which, ("sbatch", "qsub")))):
+        if os.geteuid() != 0:
+            pytest.skip("needs root, to hide this machine's scheduler")
+        hide = "".join(f"mount --bind /dev/null {command}; " for command in installed)
+        gpurun.launcher = ["unshare", "--mount", "sh", "-ec", hide + 'exec "$@"', "sh"]
     result = gpurun("submit", "./probe", "say", "hello")
     assert result.out == "hello\n"
     assert "local" in result.err

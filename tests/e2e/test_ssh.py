@@ -163,7 +163,7 @@ def test_an_ssh_agent_that_is_younger_than_the_gateway_is_used(gpurun, login):
         try:
             eventually(socket.exists, "ssh-agent to listen")
             administer("env", f"SSH_AUTH_SOCK={socket}", "ssh-add", login.files.key)
-            login.files.key.unlink()
+            login.files.lock_key(SECRET)
             gpurun.env["SSH_AUTH_SOCK"] = str(socket)
             gpurun(*login.add)
         finally:
@@ -184,8 +184,18 @@ def test_an_rsa_key_with_libssh2_1_10_names_the_cause_and_the_way_out(gpurun, lo
 def test_an_rsa_key_works_with_libssh2_1_11(gpurun, login):
     library = subprocess.run([SCRIPTS / "libssh2-1.11.sh"], capture_output=True, text=True)
     if library.returncode != 0:
-        pytest.skip(f"run tests/cluster/libssh2-1.11.sh first, with a network: {library.stderr}")
+        pytest.skip(library.stderr)
     gpurun.env["LD_LIBRARY_PATH"] = library.stdout.strip()
     login.serve().files.use_key("rsa")
     gpurun(*login.add)
     login.assert_serves_jobs_without_another(jobs=1)
+
+
+@pytest.mark.parametrize("login", ["openssh"], indirect=True)
+def test_a_jump_host_in_the_users_config_is_used(gpurun, login):
+    config = login.serve().files.config
+    outer = config.read_text().replace("Host login", f"Host outer\n User {login.account.name}")
+    config.write_text(f"{config.read_text()} ProxyJump outer\n{outer}")
+    gpurun(*login.add)
+    assert login.server.logins() == 2
+    assert gpurun("submit", "./probe", "say", "through").out == "through\n"

@@ -1,13 +1,14 @@
 """Tests wait for conditions, never for a length of time."""
 
 import contextlib
+import os
 import time
 
 import psutil
 import pytest
 
 # Tells "soon" from "never", even for a sanitized build on a loaded machine.
-PATIENCE = 60
+PATIENCE = int(os.environ.get("GPURUN_TEST_PATIENCE", 60))
 
 
 def eventually(condition, what, patience=PATIENCE):

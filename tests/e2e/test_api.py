@@ -1,0 +1,150 @@
+"""The gateway does what schema/openapi.yaml says; every exchange here is checked against it."""
+
+import json
+import signal
+import struct
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from support.api import Api, check, operations, read_stream
+from support.ssh import SshFiles
+from support.waiting import await_exit
+
+
+@pytest.fixture
+def api(gpurun):
+    return Api(gpurun)
+
+
+def submit(api, gpurun, *steps, **members):
+    spec = api.spec(gpurun.folder / "probe", *steps, **members)
+    return f"/v1/jobs/{api('post', '/v1/jobs', spec, status=201)['id']}"
+
+
+def tour_a_job(api, gpurun):
+    spec = api.spec(gpurun.folder / "probe", site="hpc", resources={"time": 300, "mem": 1 << 30})
+    assert api("post", "/v1/plans", spec)["command"][0] == "sbatch"
+
+    job = submit(api, gpurun, "warn", "note", "cat", "exit", 3, site="hpc", attachment="attached")
+    stream = api.websocket(f"{job}/stream?owner=true")
+    for offset, data in [(0, b"in"), (0, b"input"), (5, b"")]:
+        stream.send_binary(struct.pack("<Q", offset) + data)
+    output, ended = read_stream(stream)
+    assert (output, ended["exit_code"]) == ({1: b"input", 2: b"note\n"}, 3)
+
+    assert api("get", job)["output_bytes"] == 10
+    assert api("get", f"{job}/output") == b"note\ninput"
+    assert api("get", f"{job}/output?stream=out&offset=7") == b"put"
+    assert [listed["id"] for listed in api("get", "/v1/jobs")["jobs"]] == [ended["id"]]
+    api("delete", job, status=204)
+    api("get", job, status=404)
+
+
+def tour_the_ways_to_stop(api, gpurun):
+    for action, body, number in [
+        ("interrupt", None, signal.SIGINT),
+        ("cancel", {}, signal.SIGTERM),
+        ("cancel", {"force": True}, signal.SIGKILL),
+    ]:
+        job = submit(api, gpurun, "hang")
+        gpurun.await_job(state="running")
+        api("delete", job, status=409)
+        api("post", f"{job}/{action}", body)
+        assert read_stream(api.websocket(f"{job}/stream"))[1]["exit_code"] == 128 + number
+
+
+def tour_a_new_site(api, ssh):
+    ssh.lock_key("passphrase")
+    settings = {"ssh": ssh.destination, "ssh_config": str(ssh.config), "scheduler": "slurm"}
+    site = {"name": "hpc", "settings": settings}
+    assert api("post", "/v1/sites", site, status=409)["error"] == "login_needed"
+
+    questions = api.websocket("/v1/questions")
+    with ThreadPoolExecutor() as pool:
+        added = pool.submit(api, "post", "/v1/sites", site, status=201)
+        assert check(json.loads(questions.recv()), "Question")["kind"] == "secret"
+        questions.send(json.dumps(check({"text": "passphrase"}, "Answer")))
+        assert added.result()["is_default"]
+
+    assert api("post", "/v1/sites/hpc/login")["link"] == "connected"
+    assert api("get", "/v1/sites/hpc") in api("get", "/v1/sites")["sites"]
+
+
+def test_every_operation_replies_as_described(api, gpurun, new_account):
+    tour_a_new_site(api, SshFiles(gpurun.root / "ssh", new_account()))
+    tour_a_job(api, gpurun)
+    tour_the_ways_to_stop(api, gpurun)
+    api("delete", "/v1/sites/hpc", status=204)
+    pid = api("get", "/v1/gateway")["pid"]
+    api("post", "/v1/gateway/stop", status=204)
+    await_exit(pid)
+    assert api.succeeded == operations()
+
+
+def test_a_job_names_the_blobs_that_it_lacks(api, gpurun):
+    spec = api.spec(gpurun.folder / "probe", upload=False)
+    wanted = spec["files"][0]["sha256"]
+    assert api("post", "/v1/jobs", spec, status=409)["missing_blobs"] == [wanted]
+    api("put", f"/v1/blobs/{wanted}", b"other content", status=400)
+    assert api("post", "/v1/jobs", spec, status=409)["missing_blobs"] == [wanted]
+    assert api("get", "/v1/jobs")["jobs"] == []
+
+
+def test_a_repeated_request_runs_once_even_across_a_restart(api, gpurun, site):
+    runs, key = site.marks(), {"Idempotency-Key": "b6f1"}
+    spec = api.spec(gpurun.folder / "probe", "mark", runs)
+    job = api("post", "/v1/jobs", spec, status=201, headers=key)["id"]
+    assert api("post", "/v1/jobs", spec, headers=key)["id"] == job
+    gpurun.stop_gateway()
+    assert Api(gpurun)("post", "/v1/jobs", spec, headers=key)["id"] == job
+    gpurun("wait", job)
+    assert (len(runs.pids()), len(gpurun.json("ls"))) == (1, 1)
+
+
+def test_jobs_are_listed_newest_first_in_pages(api, gpurun):
+    ids = [submit(api, gpurun, "exit", status).rsplit("/")[-1] for status in (0, 1, 0)]
+    for job in ids:
+        gpurun("wait", job, status=None)
+    first = api("get", "/v1/jobs?limit=2")
+    second = api("get", f"/v1/jobs?limit=2&before={first['next']}")
+    assert [job["id"] for job in first["jobs"] + second["jobs"]] == ids[::-1]
+    assert second["next"] is None
+    assert [job["id"] for job in api("get", "/v1/jobs?state=failed")["jobs"]] == [ids[1]]
+    assert api("get", "/v1/jobs?site=other")["jobs"] == []
+
+
+def test_arguments_that_are_not_text_travel_as_base64(api, gpurun):
+    job = submit(api, gpurun, args=["echo", {"base64": "//4="}])
+    assert read_stream(api.websocket(f"{job}/stream"))[0][1] == b"\xff\xfe\0"
+    assert api("get", job)["spec"]["args"][1] == {"base64": "//4="}
+
+
+def test_bad_requests_are_refused_and_the_gateway_goes_on(api, gpurun):
+    spec = api.spec(gpurun.folder / "probe")
+    outside = [spec["files"][0] | {"path": "../probe"}]
+    for body, cause in [
+        (b"{", "JSON"),
+        (b"[" * 100_000, ""),
+        (spec | {"gpu": 1}, "gpu"),
+        (spec | {"args": "one"}, "args"),
+        (spec | {"args": ["a\0b"]}, "NUL"),
+        (spec | {"resources": {"time": -1}}, "time"),
+        (spec | {"program": "../probe", "files": outside}, "../probe"),
+    ]:
+        assert cause in api("post", "/v1/jobs", body, status=400)["message"]
+    api("post", "/v1/jobs", status=413, headers={"Content-Length": str(1 << 30)})
+    api("put", "/v1/blobs/..%2Ftoken", b"", status=400)
+    api("get", "/v1/jobs?limit=0", status=400)
+    api("get", "/v1/sites/nowhere", status=404)
+    status, _, content = api.unchecked("get", "/v1/nothing")
+    assert (status, json.loads(content)["error"]) == (404, "not_found")
+    assert api("get", "/v1/jobs")["jobs"] == []
+
+
+@pytest.mark.parametrize("authorization", [None, "Bearer ", "Bearer " + "0" * 64])
+def test_no_operation_is_open_without_the_token(api, authorization):
+    api.headers = {"Authorization": authorization} if authorization else {}
+    for method, template in operations():
+        target = template.replace("{", "").replace("}", "")
+        assert api(method, target, status=401)["error"] == "unauthorized"

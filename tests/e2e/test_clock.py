@@ -1,0 +1,43 @@
+"""The laptop's clock may be wrong, or step, as it does in WSL after a sleep."""
+
+import subprocess
+from datetime import datetime, timezone
+from pathlib import Path
+
+import pytest
+
+from support.sites import ClusterSite
+from support.ssh import TRANSPORTS
+from support.waiting import kill
+
+HOUR = 3600
+
+
+@pytest.fixture
+def shift_clock(gpurun):
+    library, setting = gpurun.root / "shifted_clock.so", gpurun.root / "shift"
+    source = Path(__file__).parent / "support/shifted_clock.c"
+    subprocess.run(["cc", "-shared", "-fPIC", source, "-o", library], check=True)
+    gpurun.env |= {"LD_PRELOAD": str(library), "CLOCK_SHIFT_FILE": str(setting)}
+    gpurun.env["ASAN_OPTIONS"] += ":verify_asan_link_order=0"
+    return lambda seconds: gpurun.write(gpurun.root / "new", str(seconds)).rename(setting)
+
+
+@pytest.mark.parametrize("transport", TRANSPORTS)
+def test_a_wrong_or_stepping_clock_changes_nothing(gpurun, new_account, shift_clock, transport):
+    shift_clock(12 * HOUR)
+    site = ClusterSite(gpurun, new_account(), "slurm", transport).add()
+    first, second = site.gate(), site.gate()
+    steps = ["say", "a", "await", first, "say", "b", "await", second, "say", "c"]
+    client = gpurun.start("submit", "./probe", *steps).expect("a\n")
+    error = datetime.fromisoformat(gpurun.job()["created_at"]) - datetime.now(timezone.utc)
+    assert error.total_seconds() > 11 * HOUR
+
+    shift_clock(-12 * HOUR)
+    kill(*site.account.agents("relay"))
+    first.open()
+    client.expect("b\n")
+
+    shift_clock(48 * HOUR)
+    second.open()
+    assert client.finish().out == "a\nb\nc\n"

@@ -1,0 +1,49 @@
+"""A full work folder is named as the cause, and nothing half-written is used."""
+
+import os
+
+import pytest
+
+from support.cluster import administer
+from support.sites import ClusterSite
+
+
+@pytest.fixture
+def site(gpurun, new_account):
+    site = ClusterSite(gpurun, new_account(), "slurm")
+    site.disk = site.account.home / "disk"
+    site.disk.mkdir()
+    administer("mount", "-t", "tmpfs", "disk", site.disk)
+    yield site.add("--work-dir", site.disk)
+    administer("umount", "--lazy", site.disk)
+
+
+def leave_room(site, size):
+    status = os.statvfs(site.disk)
+    used = (status.f_blocks - status.f_bfree) * status.f_frsize
+    administer("mount", "-o", f"remount,size={used + size}", site.disk)
+
+
+def test_during_the_upload(gpurun, site):
+    with (gpurun.folder / "probe").open("ab") as program:
+        program.write(os.urandom(8 << 20))
+    leave_room(site, 4 << 20)
+    message = gpurun.refusal("submit", "./probe", "say", "whole")
+    assert str(site.disk) in message and "No space" in message
+    assert site.queued() == []
+
+    leave_room(site, 64 << 20)
+    assert gpurun("submit", "./probe", "say", "whole").out == "whole\n"
+
+
+def test_in_mid_run(gpurun, site):
+    site.configure(query_interval="1s", file_delay="2s")
+    gate, data = site.gate(), os.urandom(8 << 20)
+    steps = ["say", "a", "await", gate, "stdout", site.file(data)]
+    client = gpurun.start("submit", "./probe", *steps).expect("a\n")
+    leave_room(site, 64 << 10)
+    gate.open()
+    client.finish(125)
+    assert str(site.disk) in client.err and "No space" in client.err
+    is_a_true_beginning = (b"a\n" + data).startswith(client.stdout)
+    assert is_a_true_beginning
