@@ -17,11 +17,13 @@ gpurun_library(gpurun_agent
   relay/blob_cache.cpp relay/direct_listener.cpp relay/relay.cpp relay/relayed_allocation.cpp
   relay/site_folder.cpp
   runner/dialer.cpp runner/gpu_choice.cpp runner/guard.cpp runner/job_folder.cpp
-  runner/job_run.cpp runner/line_buffering.cpp runner/modules.cpp runner/program_input.cpp
-  runner/program_output.cpp runner/runner.cpp
+  runner/job_run.cpp runner/job_setup.cpp runner/launcher.cpp runner/library_setup.cpp
+  runner/line_buffering.cpp runner/modules.cpp runner/node_build.cpp runner/node_environment.cpp
+  runner/node_facts.cpp runner/nvidia_smi.cpp runner/program_input.cpp runner/program_output.cpp
+  runner/runner.cpp
   $<TARGET_OBJECTS:gpurun_line_buffer_image>)
 # By bare name, so that a static link takes the archives.
-target_link_libraries(gpurun_agent PUBLIC gpurun_common ssl crypto)
+target_link_libraries(gpurun_agent PUBLIC gpurun_binary gpurun_build ssl crypto)
 
 add_executable(gpurun-agent main.cpp)
 target_link_libraries(gpurun-agent PRIVATE gpurun_agent)

@@ -6,6 +6,7 @@
 #include "agent/login_shell.hpp"
 #include "agent/relay/relay.hpp"
 #include "agent/runner/guard.hpp"
+#include "agent/runner/launcher.hpp"
 #include "agent/runner/runner.hpp"
 
 namespace gpurun {
@@ -17,6 +18,9 @@ int dispatch(const Strings& arguments) {
   };
   if (is("environment", 0)) {
     return print_environment();
+  }
+  if (is("launch", 1)) {
+    launch_from_file(arguments[1]);
   }
   // The site's openssl.cnf may load providers, which a static program cannot do.
   OPENSSL_init_crypto(OPENSSL_INIT_NO_LOAD_CONFIG | OPENSSL_INIT_NO_ATEXIT, nullptr);

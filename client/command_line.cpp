@@ -86,6 +86,11 @@ class Options {
     return *this;
   }
 
+  Options& optional_operand(const std::string& name, std::optional<std::string>& target,
+                            const std::string& help) {
+    return value(name, "", help, target, as_text);
+  }
+
  private:
   CLI::App* m_command;
 };
@@ -98,6 +103,7 @@ class CommandTable {
         "Start with: gpurun site add NAME --ssh USER@HOST; gpurun submit ./a.out --gpus 1");
     add_submitting_commands();
     add_job_commands();
+    add_program_commands();
     add_site_commands(*m_app.add_subcommand("site", "Add and look after clusters"));
     add_gateway_commands(
         *m_app.add_subcommand("gateway", "The background service that keeps your jobs"));
@@ -119,20 +125,26 @@ class CommandTable {
         .operand("ID", m_invocation.subject, "A job's id, or 'last'");
   }
 
+  Options add_place_options(Options options) {
+    Resources& resources = m_invocation.job.resources;
+    return options
+        .value("--site", "NAME", "Where to run (default: the first site added)",
+               m_invocation.job.site, as_text)
+        .value("--partition", "NAME", "Slurm partition or Grid Engine queue", resources.partition,
+               as_text)
+        .value("--gpu-type", "TYPE", "The scheduler's name for a GPU model", resources.gpu_type,
+               as_text);
+  }
+
   void add_job_options(Options options) {
     JobSpec& job = m_invocation.job;
     Resources& resources = job.resources;
-    options
-        .value("--site", "NAME", "Where to run (default: the first site added)", job.site, as_text)
+    add_place_options(options)
         .value("--gpus", "N", "GPUs, on one node (default: 1)", resources.gpus, parse_count)
-        .value("--gpu-type", "TYPE", "The scheduler's name for a GPU model", resources.gpu_type,
-               as_text)
         .value("--cpus", "N", "CPU cores", resources.cpus, parse_count)
         .value("--mem", "SIZE", "Memory in all, such as 16G", resources.mem, parse_size)
         .value("--time", "DURATION", "Time limit, such as 90m or 1:30:00 (default: 30m)",
                resources.time, parse_duration)
-        .value("--partition", "NAME", "Slurm partition or Grid Engine queue", resources.partition,
-               as_text)
         .value("--account", "NAME", "Slurm account or Grid Engine project", resources.account,
                as_text)
         .each("--scheduler-arg", "ARG", "One more argument for sbatch or qsub",
@@ -142,6 +154,7 @@ class CommandTable {
         .each("--env", "NAME[=VALUE]", "A variable for the program",
               [&job](const std::string& assignment) { add_variable(job.env, assignment); })
         .value("--name", "NAME", "What 'gpurun ls' calls the job", job.name, as_text)
+        .flag("--no-check", m_invocation.no_check, "Run it even if it seems certain to fail")
         .flag("-d,--detach", m_invocation.detach,
               "Print the job's id once it is queued, and return")
         .flag("--dry-run", m_invocation.dry_run,
@@ -153,7 +166,13 @@ class CommandTable {
                                      const std::string& help) {
       add_job_options(
           add(m_app, name, handler, help)
-              .flag("--remote", m_invocation.job.remote, "PROGRAM is already on the cluster"));
+              .flag("--remote", m_invocation.job.remote, "PROGRAM is already on the cluster")
+              .each("--in", "PATH", "A file or folder to send along",
+                    [this](const std::string& path) { m_invocation.inputs.push_back(path); })
+              .each("--nvcc-arg", "ARG", "One more argument for nvcc, if PROGRAM is a .cu file",
+                    [this](const std::string& argument) {
+                      m_invocation.nvcc_args.push_back(argument);
+                    }));
     };
     add_launcher("submit", submit_command,
                  "Run a program on a GPU node: submit PROGRAM [ARG...] [OPTION...] [-- ARG...]");
@@ -178,12 +197,25 @@ class CommandTable {
     add_for_job("rm", rm_command, "Remove an ended job, its output and its files on the cluster");
   }
 
+  void add_program_commands() {
+    add(m_app, "inspect", inspect_command, "Show what a program needs, without running it")
+        .operand("PROGRAM", m_invocation.subject, "A Linux program or library");
+    add_place_options(add(m_app, "flags", flags_command, "Print the nvcc flags that fit a site"));
+    add_place_options(add(m_app, "doctor", doctor_command,
+                          "Check each step from your toolkit to a kernel on a GPU"));
+  }
+
   void add_site_commands(CLI::App& parent) {
     SiteSettings& site = m_invocation.site;
     const auto add_for_site = [&](const std::string& name, Handler handler,
                                   const std::string& help) {
       return add(parent, name, handler, help)
           .operand("NAME", m_invocation.subject, "Your name for the site");
+    };
+    const auto add_for_any_site = [&](const std::string& name, Handler handler,
+                                      const std::string& help) {
+      return add(parent, name, handler, help)
+          .optional_operand("NAME", m_invocation.job.site, "(default: the default site)");
     };
     add_for_site("add", site_add_command, "Log in, find the scheduler and install the agent")
         .value("--ssh", "DEST", "The login node, as for ssh (default: this machine)", site.ssh,
@@ -194,13 +226,17 @@ class CommandTable {
                parse_choice<TransportKind>)
         .value("--scheduler", "slurm|sge|local", "(default: the one that answers)", site.scheduler,
                parse_choice<SchedulerKind>)
+        .value("--preset", "NAME", "Ready settings for a known cluster, or 'none'", site.preset,
+               as_text)
         .value("--partition", "NAME", "Partition or queue for its jobs", site.partition, as_text)
         .value("--account", "NAME", "Account or project for its jobs", site.account, as_text)
         .value("--work-dir", "DIR", "A folder that login and GPU nodes share (default: ~)",
                site.work_dir, as_text);
     add(parent, "ls", site_ls_command, "List sites");
-    add_for_site("show", site_show_command, "Show a site's settings");
-    add_for_site("login", site_login_command, "Log in now, answering any questions");
+    add_for_any_site("show", site_show_command, "Show a site's settings and nodes");
+    add_place_options(add_for_any_site("probe", site_probe_command,
+                                       "Look at its GPU nodes, with a short job on each kind"));
+    add_for_any_site("login", site_login_command, "Log in now, answering any questions");
     add_for_site("rm", site_rm_command, "Forget a site");
   }
 

@@ -16,7 +16,7 @@ class Follower {
         m_id(std::move(id)),
         m_options(std::move(options)),
         m_offset(m_options.show_output ? 0 : INT64_MAX),
-        m_stdin(m_options.as_owner ? StdinFeed::start() : nullptr) {}
+        m_stdin(m_options.feed_stdin ? StdinFeed::start() : nullptr) {}
 
   Task<Job> run() {
     while (!m_done) {

@@ -10,8 +10,9 @@ struct FollowOptions {
   bool show_output = false;
   /// False: only the output that there is now.
   bool until_end = true;
-  /// Feeds stdin, and counts as the job's client.
+  /// Counts as the job's client.
   bool as_owner = false;
+  bool feed_stdin = false;
   /// Hears each change; returns false to stop following.
   std::function<bool(const Job&)> on_update;
 };

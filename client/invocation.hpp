@@ -11,13 +11,16 @@ struct Invocation {
   bool json = false;
   bool quiet = false;
 
-  /// A job's id or a site's name.
+  /// A job's id, a site's name or a file.
   std::string subject;
   /// Of a job to submit: only what the options say. `program` is as typed.
   JobSpec job;
   /// Of a site to add.
   SiteSettings site;
 
+  Strings inputs;
+  Strings nvcc_args;
+  bool no_check = false;
   bool detach = false;
   bool dry_run = false;
   bool follow = false;
@@ -37,10 +40,15 @@ Task<int> wait_command(const Invocation& invocation);
 Task<int> cancel_command(const Invocation& invocation);
 Task<int> rm_command(const Invocation& invocation);
 
+Task<int> inspect_command(const Invocation& invocation);
+Task<int> flags_command(const Invocation& invocation);
+Task<int> doctor_command(const Invocation& invocation);
+
 Task<int> site_add_command(const Invocation& invocation);
 Task<int> site_ls_command(const Invocation& invocation);
 Task<int> site_show_command(const Invocation& invocation);
 Task<int> site_login_command(const Invocation& invocation);
+Task<int> site_probe_command(const Invocation& invocation);
 Task<int> site_rm_command(const Invocation& invocation);
 
 Task<int> gateway_status_command(const Invocation& invocation);

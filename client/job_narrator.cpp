@@ -1,6 +1,7 @@
 #include "client/job_narrator.hpp"
 
 #include "client/console.hpp"
+#include "common/fit/lists.hpp"
 
 namespace gpurun {
 namespace {
@@ -15,35 +16,20 @@ std::string time_limit(const Resources& resources) {
 std::string where_it_runs(const Job& job) {
   Strings facts;
   if (job.visible_gpus && !job.visible_gpus->empty()) {
-    facts.push_back("GPU " + *job.visible_gpus);
+    facts.push_back(
+        formatted("GPU {}{}", *job.visible_gpus, job.gpu_model ? ": " + *job.gpu_model : ""));
   }
-  facts.insert(facts.end(), job.modules.begin(), job.modules.end());
+  append(facts, job.modules);
+  add_new(facts, job.toolkit ? Strings{*job.toolkit} : Strings());
+  if (!job.shipped.empty()) {
+    facts.push_back("with your " + join(job.shipped, " "));
+  }
   facts.push_back(time_limit(job.resources));
   return formatted("job {} running on {} at {} ({})", job.id, job.node.value_or("a node"), job.site,
                    join(facts, ", "));
 }
 
 }  // namespace
-
-std::string describe(const Resources& resources) {
-  const int gpus = resources.gpus.value_or(0);
-  Strings facts = {formatted("{} GPU{}{}", gpus, gpus == 1 ? "" : "s",
-                             resources.gpu_type ? " (" + *resources.gpu_type + ")" : "")};
-  if (resources.cpus) {
-    facts.push_back(formatted("{} CPU{}", *resources.cpus, resources.cpus == 1 ? "" : "s"));
-  }
-  if (resources.mem) {
-    facts.push_back(format_size(resources.mem->bytes));
-  }
-  if (resources.partition) {
-    facts.push_back("partition " + *resources.partition);
-  }
-  if (resources.account) {
-    facts.push_back("account " + *resources.account);
-  }
-  facts.push_back(time_limit(resources));
-  return join(facts, ", ");
-}
 
 std::string describe(Progress progress) {
   return formatted("{} of {} ({}%)", format_size(progress.done), format_size(progress.total),

@@ -13,6 +13,13 @@ class JobNarrator {
   explicit JobNarrator(bool announce_start) : m_announce_start(announce_start) {}
 
   void update(const Job& job);
+  /// For FollowOptions::on_update.
+  std::function<bool(const Job&)> listener() {
+    return [this](const Job& job) {
+      update(job);
+      return true;
+    };
+  }
 
  private:
   void tell_waiting();
@@ -29,8 +36,6 @@ class JobNarrator {
 /// Says how it ended, unless its exit status says it all.
 void tell_end(const Job& job);
 
-/// "1 GPU (a100), 4 CPUs, 16.0 GiB, partition gpu, time limit 30m"
-std::string describe(const Resources& resources);
 /// "1.0 MiB of 4.0 MiB (25%)"
 std::string describe(Progress progress);
 

@@ -1,57 +1,58 @@
 #include "client/package.hpp"
 
 #include <fcntl.h>
+#include <sys/stat.h>
 
 #include "client/console.hpp"
 #include "client/job_narrator.hpp"
-#include "common/binary/file_kind.hpp"
 #include "common/files.hpp"
 #include "common/sha256.hpp"
-#include "common/system.hpp"
-#include "schema/frame.hpp"
 
 namespace gpurun {
 namespace {
 
-constexpr std::string_view k_byte_order_mark = "\xef\xbb\xbf";
-
-/// A bare name is looked for here, and then as a shell would.
-Path locate_program(const std::string& typed) {
-  if (file_exists(typed)) {
-    return typed;
-  }
-  const auto on_path = find_program(typed, own_variable("PATH").value_or(""));
-  if (!on_path || !file_exists(*on_path)) {
-    fail(Problem::invalid,
-         "{}: no such file; build it first, or add --remote if it is on the cluster", typed);
-  }
-  return *on_path;
-}
-
-/// A script as a Windows editor saves it, made fit for the kernel and the shell.
-Blob add_script(Fd file, Package& package) {
-  const std::string start = read_at(file.get(), 0, 512);
-  const bool has_mark = start.starts_with(k_byte_order_mark);
-  if (!split(start, '\n').front().ends_with('\r')) {
-    return package.add_file(std::move(file), has_mark ? k_byte_order_mark.size() : 0);
-  }
-  const std::string text = read_to_end(file.get());
-  return package.add_bytes(
-      replace_all(text.substr(has_mark ? k_byte_order_mark.size() : 0), "\r\n", "\n"));
-}
+constexpr size_t k_piece_size = k_mib;
+/// A file changed more recently than this could change again within the same tick of its clock.
+constexpr time_t k_settled_seconds = 3;
 
 }  // namespace
 
-Blob Package::add_file(Fd file, uint64_t offset) {
-  const Blob blob = hash_file(file.get(), offset);
-  m_sources[blob.sha256] = {.blob = blob, .file = std::move(file), .offset = offset};
+Blob Package::add(Source source) {
+  const std::string hash = source.blob.sha256;
+  return m_sources.try_emplace(hash, std::move(source)).first->second.blob;
+}
+
+Blob Package::add_open_file(Fd file, uint64_t offset) {
+  return add({.blob = hash_file(file.get(), offset), .file = std::move(file), .offset = offset});
+}
+
+Blob Package::add_file(const Path& path) {
+  return add({.blob = hash_file(open_file(path, O_RDONLY).get()), .path = path});
+}
+
+Blob Package::add_library(const Path& path) {
+  struct stat status{};
+  if (stat(path.c_str(), &status) != 0 ||
+      std::time(nullptr) - status.st_ctim.tv_sec < k_settled_seconds) {
+    return add_file(path);
+  }
+  // The change time cannot be set back, as the modification time can.
+  const Path note = m_hashes / formatted("{}-{}", status.st_dev, status.st_ino);
+  const std::string stamp =
+      formatted("{} {}.{} ", status.st_size, status.st_ctim.tv_sec, status.st_ctim.tv_nsec);
+  if (const std::string known = read_file(note).value_or("");
+      known.starts_with(stamp) && known.size() == stamp.size() + 64) {
+    return add({.blob = {known.substr(stamp.size()), static_cast<uint64_t>(status.st_size)},
+                .path = path});
+  }
+  Blob blob = add_file(path);
+  make_folders(m_hashes);
+  write_file(note, stamp + blob.sha256, k_private_file, Durability::cached);
   return blob;
 }
 
 Blob Package::add_bytes(std::string bytes) {
-  const Blob blob = hash_bytes(bytes);
-  m_sources[blob.sha256] = {.blob = blob, .bytes = std::move(bytes)};
-  return blob;
+  return add({.blob = hash_bytes(bytes), .bytes = std::move(bytes)});
 }
 
 Task<> Package::upload(GatewayClient& gateway, Strings hashes) const {
@@ -59,39 +60,23 @@ Task<> Package::upload(GatewayClient& gateway, Strings hashes) const {
   for (const auto& hash : hashes) {
     if (!m_sources.contains(hash)) {
       fail(Problem::not_found,
-           "the gateway no longer has that job's files; submit the program anew");
+           "the gateway does not have all the files that this needs; submit the program anew");
     }
     progress.total += m_sources.at(hash).blob.size;
   }
   for (const auto& hash : hashes) {
     const Source& source = m_sources.at(hash);
+    const Fd opened = source.path.empty() ? Fd() : open_file(source.path, O_RDONLY);
+    const Fd& file = opened ? opened : source.file;
     const std::function<std::string(uint64_t)> read = [&](uint64_t offset) {
       console().set_status("uploading: " +
                            describe(Progress{progress.done + offset, progress.total}));
-      return source.file ? read_at(source.file.get(), source.offset + offset, 4 * k_chunk_size)
-                         : source.bytes.substr(offset, 4 * k_chunk_size);
+      return file ? read_at(file.get(), source.offset + offset, k_piece_size)
+                  : source.bytes.substr(offset, k_piece_size);
     };
     co_await gateway.put_blob(source.blob, read);
     progress.done += source.blob.size;
   }
-}
-
-void package_program(JobSpec& spec, Package& package) {
-  const Path path = locate_program(spec.program);
-  if (is_directory(path)) {
-    fail(Problem::invalid, "{} is a directory; name the program in it", spec.program);
-  }
-  const FileKind kind = classify(path);
-  if (kind != FileKind::elf_program && kind != FileKind::script) {
-    fail(Problem::invalid,
-         "{} is not a Linux program; give a compiled one, or a script that starts with #!",
-         spec.program);
-  }
-  Fd file = open_file(path, O_RDONLY);
-  spec.program = path.filename();
-  spec.files.push_back({kind == FileKind::script ? add_script(std::move(file), package)
-                                                 : package.add_file(std::move(file)),
-                        spec.program, true});
 }
 
 }  // namespace gpurun

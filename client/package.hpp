@@ -1,4 +1,4 @@
-// The files that travel with a job, and where on this machine each is read from.
+// The content that travels with a job, and where on this machine each piece is read from.
 #pragma once
 
 #include "client/gateway_client.hpp"
@@ -7,26 +7,32 @@ namespace gpurun {
 
 class Package {
  public:
+  explicit Package(const Home& home) : m_hashes(home.state / "hashes") {}
+
   /// From `offset` on. The file stays open, so a rebuild meanwhile cannot mix two versions.
-  Blob add_file(Fd file, uint64_t offset = 0);
+  Blob add_open_file(Fd file, uint64_t offset = 0);
+  Blob add_file(const Path& path);
+  /// For a file that is large and seldom changes: its hash is remembered between commands.
+  Blob add_library(const Path& path);
   Blob add_bytes(std::string bytes);
 
   /// Sends those that the gateway has asked for.
   Task<> upload(GatewayClient& gateway, Strings hashes) const;
 
  private:
+  /// One of an open file, a path, or bytes.
   struct Source {
     Blob blob;
     Fd file;
     uint64_t offset = 0;
+    Path path;
     std::string bytes;
   };
 
+  Blob add(Source source);
+
+  Path m_hashes;
   std::map<std::string, Source> m_sources;
 };
-
-/// Replaces `spec.program`, as typed, by its name in the job's folder, and adds the file.
-/// Throws, with the next step, if it is nothing that a node could run.
-void package_program(JobSpec& spec, Package& package);
 
 }  // namespace gpurun

@@ -72,10 +72,7 @@ Task<Job> attend_job(GatewayClient& gateway, std::string id) {
   pass_on_interrupts(id);
   JobNarrator narrator(true);
   const FollowOptions options{
-      .show_output = true, .as_owner = true, .on_update = [&](const Job& job) {
-        narrator.update(job);
-        return true;
-      }};
+      .show_output = true, .as_owner = true, .feed_stdin = true, .on_update = narrator.listener()};
   try {
     co_return co_await follow_job(gateway, id, options);
   } catch (const OutputClosed&) {
@@ -85,6 +82,12 @@ Task<Job> attend_job(GatewayClient& gateway, std::string id) {
   co_await cancel(id, false);
   Job ended{.id = id, .state = JobState::cancelled, .exit_code = k_exit_signal_base + SIGPIPE};
   co_return ended;
+}
+
+Task<Job> await_own_job(const GatewayClient& gateway, std::string id) {
+  JobNarrator narrator(false);
+  const FollowOptions options{.as_owner = true, .on_update = narrator.listener()};
+  co_return co_await follow_job(gateway, std::move(id), options);
 }
 
 Task<Job> await_queued(GatewayClient& gateway, std::string id) {

@@ -12,6 +12,9 @@ Task<JobDetail> submit_job(GatewayClient& gateway, const JobSpec& spec, const Pa
 /// Shows the job's output, passes stdin and Ctrl-C on, and returns it once it has ended.
 Task<Job> attend_job(GatewayClient& gateway, std::string id);
 
+/// As its client, but with no input and no output shown.
+Task<Job> await_own_job(const GatewayClient& gateway, std::string id);
+
 /// Until the scheduler has the job, or it has ended.
 Task<Job> await_queued(GatewayClient& gateway, std::string id);
 

@@ -32,4 +32,17 @@ std::string format_table(const std::vector<Strings>& rows) {
   return text;
 }
 
+std::string format_facts(std::vector<Strings> rows) {
+  std::erase_if(rows, [](const Strings& row) { return row.at(1).empty(); });
+  return format_table(rows);
+}
+
+std::string local_time(Timestamp time) {
+  const std::time_t seconds = std::chrono::system_clock::to_time_t(time);
+  std::tm fields{};
+  std::array<char, 32> text{};
+  return {text.data(),
+          std::strftime(text.data(), text.size(), "%F %T", localtime_r(&seconds, &fields))};
+}
+
 }  // namespace gpurun

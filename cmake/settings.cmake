@@ -10,6 +10,9 @@ endif()
 # The build folder has the layout of an installed tree, so the programs find each other in both.
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 set(GPURUN_AGENT_DIR libexec/gpurun)
+file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/share/gpurun)
+file(CREATE_LINK ${PROJECT_SOURCE_DIR}/deploy/presets ${PROJECT_BINARY_DIR}/share/gpurun/presets SYMBOLIC)
+file(CREATE_LINK ${PROJECT_SOURCE_DIR}/examples ${PROJECT_BINARY_DIR}/share/gpurun/examples SYMBOLIC)
 
 # ccache leaves files that use a precompiled header alone unless it is told this.
 if(CMAKE_CXX_COMPILER_LAUNCHER STREQUAL "ccache")

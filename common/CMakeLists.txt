@@ -10,4 +10,5 @@ if(NOT GPURUN_AGENT_ONLY)
 endif()
 
 add_subdirectory(binary)
+add_subdirectory(build)
 add_subdirectory(fit)

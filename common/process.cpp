@@ -58,6 +58,14 @@ std::vector<char*> c_strings(Strings& strings) {
   return pointers;
 }
 
+Strings as_assignments(const Environment& environment) {
+  Strings assignments;
+  for (const auto& [name, value] : environment) {
+    assignments.push_back(formatted("{}={}", name, value));
+  }
+  return assignments;
+}
+
 Path executable_of(const Command& command, const Environment& environment) {
   if (!command.executable.empty()) {
     return command.executable;
@@ -75,10 +83,7 @@ pid_t start_process(const Command& command, StandardStreams streams) {
       command.environment ? *command.environment : current_environment();
   const Path executable = executable_of(command, environment);
   Strings arguments = command.argv;
-  Strings assignments;
-  for (const auto& [name, value] : environment) {
-    assignments.push_back(formatted("{}={}", name, value));
-  }
+  Strings assignments = as_assignments(environment);
 
   posix_spawn_file_actions_t actions;
   posix_spawnattr_t attributes;
@@ -125,6 +130,16 @@ Task<> feed(Fd pipe, std::string input) {
 }
 
 }  // namespace
+
+void become(const Command& command) {
+  const Path executable = executable_of(command, command.environment.value());
+  Strings arguments = command.argv;
+  Strings assignments = as_assignments(*command.environment);
+  if (chdir(command.folder.c_str()) == 0) {
+    execve(executable.c_str(), c_strings(arguments).data(), c_strings(assignments).data());
+  }
+  fail_errno("cannot run {} in {}", executable, command.folder);
+}
 
 Process::Process(const Command& command, StandardStreams streams)
     : m_state(std::make_shared<State>()) {

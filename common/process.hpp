@@ -25,6 +25,9 @@ struct StandardStreams {
   int err = -1;
 };
 
+/// Replaces this process. Returns only by throwing.
+[[noreturn]] void become(const Command& command);
+
 struct ExitStatus {
   std::optional<int> code;
   std::optional<int> signal;

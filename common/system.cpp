@@ -47,6 +47,17 @@ std::optional<std::string> own_variable(const char* name) {
   return value;
 }
 
+void lay_over(Environment& environment, const Environment& changes) {
+  for (const auto& [name, value] : changes) {
+    environment[name] = value;
+  }
+}
+
+void prepend(Environment& environment, const std::string& name, const std::string& value) {
+  const auto old = variable(environment, name);
+  environment[name] = old ? formatted("{}:{}", value, *old) : value;
+}
+
 std::optional<Path> find_program(const std::string& name, std::string_view search_path) {
   if (contains(name, "/")) {
     return name;

@@ -10,6 +10,10 @@ Environment current_environment();
 std::optional<std::string> variable(const Environment& environment, const std::string& name);
 std::optional<std::string> own_variable(const char* name);
 
+void lay_over(Environment& environment, const Environment& changes);
+/// Puts `value` at the front of a list such as PATH.
+void prepend(Environment& environment, const std::string& name, const std::string& value);
+
 /// As a shell finds a command: names with a slash as they are, others through `search_path`.
 std::optional<Path> find_program(const std::string& name, std::string_view search_path);
 

@@ -34,9 +34,11 @@ struct JobPlan : Submission {
   std::string site;
   Resources resources;
   Strings modules;
+  /// Sonames of the libraries that go to the site.
+  Strings libraries;
   Strings notes;
 };
-BOOST_DESCRIBE_STRUCT(JobPlan, (Submission), (site, resources, modules, notes))
+BOOST_DESCRIBE_STRUCT(JobPlan, (Submission), (site, resources, modules, libraries, notes))
 
 struct CancelRequest {
   bool force = false;
@@ -47,6 +49,13 @@ struct SiteList {
   std::vector<SiteInfo> sites;
 };
 BOOST_DESCRIBE_STRUCT(SiteList, (), (sites))
+
+/// The kinds of node that a request may land on.
+struct NodeList {
+  std::string site;
+  std::vector<NodeKind> kinds;
+};
+BOOST_DESCRIBE_STRUCT(NodeList, (), (site, kinds))
 
 struct NewSite {
   std::string name;

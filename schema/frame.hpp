@@ -42,6 +42,7 @@ enum class FrameKind : uint32_t {
   input_taken = 203,
   job_ended = 204,
   runner_failed = 205,
+  node_learnt = 206,
 };
 
 constexpr size_t k_frame_header_size = 24;

@@ -32,16 +32,42 @@ void validate_c_string(std::string_view what, const std::string& text) {
   }
 }
 
+void validate_path(const std::string& path) {
+  validate_c_string("a file's path", path);
+  if (std::ranges::any_of(split(path, '/'), [](const auto& part) {
+        return part.empty() || part == "." || part == "..";
+      })) {
+    fail(Problem::invalid, "'{}' is not a plain path below the job's folder", path);
+  }
+}
+
 void validate_files(const std::vector<InputFile>& files) {
+  if (files.size() > k_max_files) {
+    fail(Problem::too_large, "the job has {} files; send at most {}", files.size(), k_max_files);
+  }
   std::set<std::string_view> seen;
   for (const auto& file : files) {
-    validate_c_string("a file's path", file.path);
-    const bool stays_inside = std::ranges::none_of(split(file.path, '/'), [](const auto& part) {
-      return part.empty() || part == "." || part == "..";
-    });
-    if (!stays_inside || !seen.insert(file.path).second) {
-      fail(Problem::invalid, "'{}' is not a path of its own below the job's folder", file.path);
+    validate_path(file.path);
+    if (!seen.insert(file.path).second) {
+      fail(Problem::invalid, "two of the job's files are called '{}'; rename one", file.path);
     }
+  }
+}
+
+void validate_program(const JobSpec& spec) {
+  if (spec.program.empty()) {
+    fail(Problem::invalid, "the job names no program; set 'program'");
+  }
+  validate_c_string("the program's name", spec.program);
+  if (spec.build) {
+    validate_path(spec.program);
+    validate_files(spec.build->files);
+    if (!spec.build->folder.empty()) {
+      validate_path(spec.build->folder);
+    }
+  } else if (!spec.remote && std::ranges::count(spec.files, spec.program, &InputFile::path) == 0) {
+    fail(Problem::invalid, "the program '{}' is not among the job's files; add it or set 'remote'",
+         spec.program);
   }
 }
 
@@ -56,7 +82,27 @@ Resources with_defaults(Resources wanted, const Resources& defaults) {
   return wanted;
 }
 
-std::vector<Blob> blobs_of(const JobSpec& spec) {
+std::string describe(const Resources& resources) {
+  const int gpus = resources.gpus.value_or(0);
+  Strings facts = {formatted("{} GPU{}{}", gpus, gpus == 1 ? "" : "s",
+                             resources.gpu_type ? " (" + *resources.gpu_type + ")" : "")};
+  if (resources.cpus) {
+    facts.push_back(formatted("{} CPU{}", *resources.cpus, resources.cpus == 1 ? "" : "s"));
+  }
+  if (resources.mem) {
+    facts.push_back(format_size(resources.mem->bytes));
+  }
+  if (resources.partition) {
+    facts.push_back("partition " + *resources.partition);
+  }
+  if (resources.account) {
+    facts.push_back("account " + *resources.account);
+  }
+  facts.push_back("time limit " + format_duration(resources.time.value_or(0s)));
+  return join(facts, ", ");
+}
+
+std::vector<Blob> blobs_of(const JobSpec& spec, const std::optional<Strings>& libraries) {
   std::vector<Blob> blobs;
   std::set<std::string_view> seen;
   const auto add = [&](const Blob& blob) {
@@ -67,6 +113,16 @@ std::vector<Blob> blobs_of(const JobSpec& spec) {
   std::ranges::for_each(spec.files, add);
   if (spec.stdin_file) {
     add(*spec.stdin_file);
+  }
+  if (spec.build) {
+    std::ranges::for_each(spec.build->files, add);
+  }
+  if (spec.needs) {
+    for (const Library& library : spec.needs->libraries) {
+      if (library.blob && (!libraries || std::ranges::count(*libraries, library.soname) > 0)) {
+        add(*library.blob);
+      }
+    }
   }
   return blobs;
 }
@@ -105,10 +161,7 @@ void validate_sha256(std::string_view hash) {
 }
 
 void validate(const JobSpec& spec) {
-  if (spec.program.empty()) {
-    fail(Problem::invalid, "the job names no program; set 'program'");
-  }
-  validate_c_string("the program's name", spec.program);
+  validate_program(spec);
   validate_c_string("the terminal type", spec.terminal.type);
   for (const auto* list : {&spec.args, &spec.scheduler_args}) {
     for (const auto& argument : *list) {
@@ -118,10 +171,6 @@ void validate(const JobSpec& spec) {
   validate_files(spec.files);
   for (const auto& blob : blobs_of(spec)) {
     validate_sha256(blob.sha256);
-  }
-  if (!spec.remote && std::ranges::count(spec.files, spec.program, &InputFile::path) == 0) {
-    fail(Problem::invalid, "the program '{}' is not among the job's files; add it or set 'remote'",
-         spec.program);
   }
   if (spec.name && spec.name->size() > k_max_name_length) {
     fail(Problem::invalid, "the job's name is too long; keep it to {} bytes", k_max_name_length);

@@ -1,7 +1,7 @@
 // A job: one run of a program. openapi.yaml describes each member.
 #pragma once
 
-#include "schema/blob.hpp"
+#include "schema/program.hpp"
 
 namespace gpurun {
 
@@ -13,6 +13,8 @@ constexpr int k_exit_signal_base = 128;
 
 /// Most stdin that may be on its way to a program; it bounds every buffer along the path.
 constexpr size_t k_input_window = 4 * k_mib;
+
+constexpr size_t k_max_files = 20'000;
 
 struct Resources {
   std::optional<int> gpus;
@@ -27,6 +29,9 @@ BOOST_DESCRIBE_STRUCT(Resources, (), (gpus, gpu_type, cpus, mem, time, partition
 
 /// `wanted`, with what it leaves open taken from `defaults`.
 Resources with_defaults(Resources wanted, const Resources& defaults);
+
+/// "1 GPU (a100), 4 CPUs, 16.0 GiB, partition gpu, time limit 30m"
+std::string describe(const Resources& resources);
 
 struct InputFile : Blob {
   std::string path;
@@ -52,12 +57,52 @@ enum class Attachment {
 };
 BOOST_DESCRIBE_ENUM(Attachment, detached, attached, bound)
 
+/// How to make the program with nvcc. Paths are the laptop's, without the leading slash, so that
+/// `#include "../common/book.h"` finds its file.
+struct SourceBuild {
+  /// Where nvcc runs.
+  std::string folder;
+  std::vector<InputFile> files;
+  /// All but the output and the GPU targets.
+  Strings arguments;
+  /// False if the result may depend on a file that is not among `files`.
+  bool cacheable = true;
+};
+BOOST_DESCRIBE_STRUCT(SourceBuild, (), (folder, files, arguments, cacheable))
+
+enum class FitCheck {
+  strict,
+  advisory,  ///< Steers and warns: a script may never start the program that was inspected.
+  off,
+};
+BOOST_DESCRIBE_ENUM(FitCheck, strict, advisory, off)
+
+/// What the client has found out about a job's programs.
+struct ProgramNeeds {
+  /// Of the program, or of the one that a script most likely starts.
+  ProgramFacts facts;
+  std::string name;
+  /// Of all the job's programs.
+  std::vector<Library> libraries;
+  /// With this glibc or a later one, a node needs none of the laptop's.
+  std::optional<std::string> glibc;
+  /// The version of the laptop's nvcc, for advice.
+  std::optional<std::string> nvcc;
+  FitCheck check = FitCheck::strict;
+};
+BOOST_DESCRIBE_STRUCT(ProgramNeeds, (), (facts, name, libraries, glibc, nvcc, check))
+
 struct JobSpec {
   std::string program;
   Strings args;
   bool remote = false;
   std::vector<InputFile> files;
   std::optional<Blob> stdin_file;
+  std::optional<ProgramNeeds> needs;
+  /// Used on the node if the program is not among `files`, or does not fit there.
+  std::optional<SourceBuild> build;
+  /// Learn all about the node, however long it takes.
+  bool probe = false;
   Environment env;
   Strings modules;
   std::optional<std::string> name;
@@ -68,11 +113,12 @@ struct JobSpec {
   Attachment attachment = Attachment::detached;
 };
 BOOST_DESCRIBE_STRUCT(JobSpec, (),
-                      (program, args, remote, files, stdin_file, env, modules, name, site,
-                       resources, scheduler_args, terminal, attachment))
+                      (program, args, remote, files, stdin_file, needs, build, probe, env, modules,
+                       name, site, resources, scheduler_args, terminal, attachment))
 
-/// Every blob that the job refers to, once each.
-std::vector<Blob> blobs_of(const JobSpec& spec);
+/// The job's blobs, once each: of its libraries, all or only those with these sonames.
+std::vector<Blob> blobs_of(const JobSpec& spec,
+                           const std::optional<Strings>& libraries = std::nullopt);
 
 // These throw on what must not reach a shell, a scheduler or a file system.
 void validate(const JobSpec& spec);
@@ -107,6 +153,9 @@ struct Job {
   std::optional<std::string> scheduler_id;
   std::optional<std::string> node;
   std::optional<std::string> visible_gpus;
+  std::optional<std::string> gpu_model;
+  std::optional<std::string> toolkit;
+  Strings shipped;
   std::optional<std::string> folder;
   std::optional<Progress> upload;
   std::optional<std::string> link_problem;
@@ -119,8 +168,9 @@ struct Job {
 };
 BOOST_DESCRIBE_STRUCT(Job, (),
                       (id, name, site, state, reason, exit_code, resources, modules, scheduler_id,
-                       node, visible_gpus, folder, upload, link_problem, notes, output_bytes,
-                       created_at, queued_at, started_at, ended_at))
+                       node, visible_gpus, gpu_model, toolkit, shipped, folder, upload,
+                       link_problem, notes, output_bytes, created_at, queued_at, started_at,
+                       ended_at))
 
 struct JobEvent {
   Timestamp at;

@@ -4,6 +4,7 @@
 
 #include "schema/frame.hpp"
 #include "schema/job.hpp"
+#include "schema/node.hpp"
 
 namespace gpurun {
 
@@ -31,9 +32,20 @@ struct StartJob {
   /// The login shell that gives the job its environment; if none, the runner's own is used.
   std::optional<std::string> shell;
   Strings setup;
+  Strings cuda_paths;
+  Strings launch_wrapper;
   GpuOwner gpu_owner = GpuOwner::scheduler;
+  /// The node is the user's own machine.
+  bool local = false;
+  /// Sonames of the libraries that are among the allocation's inputs.
+  Strings libraries;
+  bool ship_glibc = false;
+  /// Send NodeLearnt.
+  bool learn = false;
 };
-BOOST_DESCRIBE_STRUCT(StartJob, (), (job, spec, shell, setup, gpu_owner))
+BOOST_DESCRIBE_STRUCT(StartJob, (),
+                      (job, spec, shell, setup, cuda_paths, launch_wrapper, gpu_owner, local,
+                       libraries, ship_glibc, learn))
 
 /// The body is stdin from `offset` on.
 struct Input {
@@ -74,15 +86,27 @@ struct RunnerFailed {
 };
 BOOST_DESCRIBE_STRUCT(RunnerFailed, (), (message))
 
+struct NodeLearnt {
+  static constexpr auto k_kind = FrameKind::node_learnt;
+  NodeFacts node;
+};
+BOOST_DESCRIBE_STRUCT(NodeLearnt, (), (node))
+
 struct JobStarted {
   static constexpr auto k_kind = FrameKind::job_started;
   std::string job;
   Timestamp at;
   Strings modules;
   std::optional<std::string> visible_gpus;
+  std::optional<std::string> gpu_model;
+  /// The module or folder that CUDA comes from.
+  std::optional<std::string> toolkit;
+  /// The laptop's libraries that are in use; "glibc" stands for all of that.
+  Strings shipped;
   Strings notes;
 };
-BOOST_DESCRIBE_STRUCT(JobStarted, (), (job, at, modules, visible_gpus, notes))
+BOOST_DESCRIBE_STRUCT(JobStarted, (),
+                      (job, at, modules, visible_gpus, gpu_model, toolkit, shipped, notes))
 
 /// The body is the next output.
 struct Output {
@@ -103,10 +127,11 @@ enum class EndCause {
   exited,   ///< By itself, with any status or signal.
   stopped,  ///< By a StopJob.
   time_limit,
-  scheduler,  ///< The runner was told to leave the node.
+  scheduler,  ///< The runner was told to leave the node; or, with a message, half killed.
   error,      ///< gpurun could not start it or keep it going; see the message.
+  unfit,      ///< It was not started, since it would fail on this node; another may do.
 };
-BOOST_DESCRIBE_ENUM(EndCause, exited, stopped, time_limit, scheduler, error)
+BOOST_DESCRIBE_ENUM(EndCause, exited, stopped, time_limit, scheduler, error, unfit)
 
 /// A job's last record, written once every process of it is gone.
 struct JobEnded {
@@ -120,7 +145,11 @@ struct JobEnded {
   uint64_t output_bytes = 0;
   /// Set if the program left files there.
   std::optional<std::string> folder;
+  /// If unfit: the libraries that stayed on the laptop, and with which it would fit.
+  Strings wanted_libraries;
 };
-BOOST_DESCRIBE_STRUCT(JobEnded, (), (job, at, cause, status, signal, message, output_bytes, folder))
+BOOST_DESCRIBE_STRUCT(JobEnded, (),
+                      (job, at, cause, status, signal, message, output_bytes, folder,
+                       wanted_libraries))
 
 }  // namespace gpurun

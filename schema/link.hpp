@@ -175,6 +175,7 @@ struct SiteLayout {
   Path agents() const { return root / "agents"; }
   Path blobs() const { return root / "blobs"; }
   Path allocations() const { return root / "allocations"; }
+  Path builds() const { return root / "builds"; }
   Path jobs() const { return root / "jobs"; }
   Path logs() const { return root / "logs"; }
   /// Not in the allocation's own folder, which the node may not see yet when the scheduler opens

@@ -51,7 +51,8 @@ paths:
       description: |
         If the gateway lacks some of the job's blobs, the error is `missing_blobs` and lists them:
         upload those, and ask again. An accepted job starts in `staging`. If the scheduler then
-        refuses it, it ends as `failed` with no `queued_at`.
+        refuses it, it ends as `failed` with no `queued_at`. A job whose `needs` no node of the site
+        can meet is `refused` at once.
       parameters:
         - name: Idempotency-Key
           in: header
@@ -231,6 +232,37 @@ paths:
         '200': {$ref: '#/components/responses/SiteInfo'}
         default: {$ref: '#/components/responses/Error'}
 
+  /v1/sites/{name}/survey:
+    parameters:
+      - $ref: '#/components/parameters/SiteName'
+    post:
+      summary: Ask the site's scheduler which kinds of GPU node it has
+      description: What they are like is learnt by jobs; see `probe` in JobSpec.
+      responses:
+        '200': {$ref: '#/components/responses/SiteInfo'}
+        default: {$ref: '#/components/responses/Error'}
+  /v1/nodes:
+    get:
+      summary: The kinds of node that a job may land on
+      description: What is left out is filled in as it would be for a job.
+      parameters:
+        - {name: site, in: query, schema: {type: string}}
+        - {name: partition, in: query, schema: {type: string}}
+        - {name: gpu_type, in: query, schema: {type: string}}
+      responses:
+        '200':
+          description: At least one kind, even if nothing is known of it.
+          content:
+            application/json:
+              schema:
+                type: object
+                additionalProperties: false
+                required: [site, kinds]
+                properties:
+                  site: {type: string}
+                  kinds: {type: array, items: {$ref: '#/components/schemas/NodeKind'}}
+        default: {$ref: '#/components/responses/Error'}
+
   /v1/questions:
     get:
       summary: Offer to answer login questions (WebSocket)
@@ -359,6 +391,66 @@ components:
         path: {$ref: '#/components/schemas/Bytes', description: Below the job's folder.}
         executable: {type: boolean}
 
+    SourceBuild:
+      type: object
+      additionalProperties: false
+      required: [files, arguments]
+      properties:
+        folder: {$ref: '#/components/schemas/Bytes', description: "Where nvcc runs, in the tree that `files` make."}
+        files: {type: array, items: {$ref: '#/components/schemas/InputFile'}}
+        arguments: {$ref: '#/components/schemas/ByteStrings', description: All but the output and the GPU targets.}
+        cacheable: {type: boolean, default: true}
+
+    ProgramFacts:
+      description: As `gpurun inspect --json` prints them.
+      type: object
+      additionalProperties: false
+      properties:
+        architecture: {type: string, description: As `uname -m` prints it.}
+        interpreter: {oneOf: [{$ref: '#/components/schemas/Bytes'}, {type: 'null'}]}
+        needed: {$ref: '#/components/schemas/ByteStrings'}
+        symbol_versions: {type: object, additionalProperties: {$ref: '#/components/schemas/ByteStrings'}}
+        glibc: {type: [string, 'null']}
+        cuda_version: {type: [string, 'null']}
+        cuda_runtime: {enum: [none, linked_in, shared]}
+        driver_api: {type: boolean}
+        opencl: {type: boolean}
+        sass: {$ref: '#/components/schemas/Strings'}
+        ptx: {$ref: '#/components/schemas/Strings'}
+        fat_binaries:
+          type: array
+          items:
+            type: object
+            additionalProperties: false
+            properties:
+              sass: {$ref: '#/components/schemas/Strings'}
+              ptx: {$ref: '#/components/schemas/Strings'}
+              ptx_isa: {type: [string, 'null']}
+
+    ProgramNeeds:
+      type: object
+      additionalProperties: false
+      required: [facts, name]
+      properties:
+        facts: {$ref: '#/components/schemas/ProgramFacts'}
+        name: {$ref: '#/components/schemas/Bytes', description: The path of the file that the facts are of.}
+        libraries:
+          description: Only those that the site may need are asked for as missing blobs.
+          type: array
+          items:
+            type: object
+            additionalProperties: false
+            properties:
+              soname: {$ref: '#/components/schemas/Bytes'}
+              kind: {enum: [own, system, glibc, loader, toolkit, driver]}
+              blob: {oneOf: [{$ref: '#/components/schemas/Blob'}, {type: 'null'}]}
+        glibc: {type: [string, 'null'], description: A node with this glibc needs none shipped.}
+        nvcc: {type: [string, 'null'], description: "The version of the submitter's, for advice."}
+        check:
+          description: "`advisory` steers and warns, but never refuses."
+          enum: [strict, advisory, 'off']
+          default: strict
+
     JobSpec:
       type: object
       additionalProperties: false
@@ -373,6 +465,13 @@ components:
         stdin_file:
           description: In place of stdin from a client.
           oneOf: [{$ref: '#/components/schemas/Blob'}, {type: 'null'}]
+        needs:
+          description: Without it, no module is chosen, no library travels and nothing is refused.
+          oneOf: [{$ref: '#/components/schemas/ProgramNeeds'}, {type: 'null'}]
+        build:
+          description: Compiled on the node if `program` is not among `files`, or does not fit there.
+          oneOf: [{$ref: '#/components/schemas/SourceBuild'}, {type: 'null'}]
+        probe: {type: boolean, description: "Load every toolkit, and replace what is known of this kind of node."}
         env: {$ref: '#/components/schemas/Environment'}
         modules: {$ref: '#/components/schemas/Strings', description: In place of the site's.}
         name: {oneOf: [{$ref: '#/components/schemas/Bytes'}, {type: 'null'}]}
@@ -420,6 +519,9 @@ components:
         scheduler_id: {type: [string, 'null']}
         node: {type: [string, 'null']}
         visible_gpus: {type: [string, 'null'], description: The program's CUDA_VISIBLE_DEVICES.}
+        gpu_model: {type: [string, 'null']}
+        toolkit: {type: [string, 'null'], description: The module or folder that CUDA came from.}
+        shipped: {$ref: '#/components/schemas/ByteStrings', description: The submitter's libraries that were used.}
         folder:
           description: Where at the site the files are that the program wrote, if it wrote any.
           oneOf: [{$ref: '#/components/schemas/Bytes'}, {type: 'null'}]
@@ -481,6 +583,7 @@ components:
         site: {type: string}
         resources: {$ref: '#/components/schemas/Resources'}
         modules: {$ref: '#/components/schemas/Strings'}
+        libraries: {$ref: '#/components/schemas/ByteStrings', description: Those that go to the site.}
         notes: {$ref: '#/components/schemas/Strings'}
 
     JobUpdate:
@@ -498,6 +601,7 @@ components:
       additionalProperties: false
       properties:
         <<: *resources
+        preset: {type: [string, 'null']}
         ssh: {type: [string, 'null']}
         ssh_config: {type: [string, 'null']}
         transport: {enum: [openssh, libssh2, null]}
@@ -509,6 +613,7 @@ components:
         query_args: {$ref: '#/components/schemas/Strings'}
         gpu_request: &template {type: [array, 'null'], items: {type: string}}
         gpu_type_request: *template
+        gpu_type_names: {type: object, additionalProperties: {type: string}}
         cpu_request: *template
         mem_request: *template
         cpus_per_gpu: {type: [integer, 'null']}
@@ -516,6 +621,22 @@ components:
         setup: {$ref: '#/components/schemas/Strings'}
         modules: {$ref: '#/components/schemas/Strings'}
         env: {$ref: '#/components/schemas/Environment'}
+        cuda_paths: {$ref: '#/components/schemas/Strings'}
+        launch_wrapper: {$ref: '#/components/schemas/Strings'}
+        ship_glibc: {type: [boolean, 'null']}
+        nodes:
+          type: array
+          items:
+            type: object
+            additionalProperties: false
+            properties:
+              partition: {type: [string, 'null']}
+              gpu_type: {type: [string, 'null']}
+              gpu: {type: [string, 'null']}
+              architecture: {type: [string, 'null']}
+              glibc: {type: [string, 'null']}
+              driver: {type: [string, 'null']}
+              submit_command: {$ref: '#/components/schemas/Strings'}
         query_interval: {type: [integer, 'null']}
         file_delay: {type: [integer, 'null']}
         direct: {type: [boolean, 'null']}
@@ -530,7 +651,58 @@ components:
         link: {enum: [disconnected, connecting, connected, login_needed]}
         link_problem: {type: [string, 'null']}
         settings_file: {oneOf: [{$ref: '#/components/schemas/Bytes'}, {type: 'null'}]}
-        settings: {$ref: '#/components/schemas/SiteSettings'}
+        settings: {$ref: '#/components/schemas/SiteSettings', description: With its preset's filled in.}
+        kinds: {type: array, items: {$ref: '#/components/schemas/NodeKind'}}
+        notes: {$ref: '#/components/schemas/Strings', description: For the user who has just added it.}
+
+    NodeKind:
+      description: Nodes that the scheduler does not tell apart.
+      type: object
+      additionalProperties: false
+      properties:
+        partition: {type: [string, 'null']}
+        gpu_type: {type: [string, 'null']}
+        seen: {type: array, items: {$ref: '#/components/schemas/NodeFacts'}, description: Newest first.}
+        learnt_at:
+          description: Null if `seen` is empty, or comes from documentation.
+          type: [string, 'null']
+          format: date-time
+        all_models_seen: {type: boolean}
+
+    NodeFacts:
+      description: What is null is unknown.
+      type: object
+      additionalProperties: false
+      properties:
+        host: {type: string}
+        architecture: {type: [string, 'null']}
+        cpu: {type: [string, 'null']}
+        glibc: {type: [string, 'null']}
+        has_gpu: {type: [boolean, 'null']}
+        gpus:
+          type: array
+          items:
+            type: object
+            additionalProperties: false
+            properties:
+              name: {type: string}
+              compute_capability: {type: [string, 'null']}
+              memory: {type: [integer, 'null']}
+        driver: {type: [string, 'null']}
+        driver_cuda: {type: [string, 'null']}
+        toolkits:
+          type: array
+          items:
+            type: object
+            additionalProperties: false
+            properties:
+              version: {type: string}
+              module: {type: [string, 'null']}
+              path: {type: [string, 'null']}
+              libraries: &sonames {type: [array, 'null'], items: {type: string}}
+              forward_compatible: {type: [boolean, 'null']}
+        profilers: {$ref: '#/components/schemas/Strings'}
+        libraries: *sonames
 
     Question:
       type: object

@@ -25,6 +25,9 @@ std::string fill_template(std::string_view pattern, const Environment& values) {
 void validate(const SiteSettings& settings) {
   validate(static_cast<const Resources&>(settings));
   validate({.cpus = settings.cpus_per_gpu, .mem = settings.mem_per_gpu});
+  for (const DescribedNode& node : settings.nodes) {
+    validate({.gpu_type = node.gpu_type, .partition = node.partition});
+  }
   validate_modules(settings.modules);
   validate_environment(settings.env);
   if (settings.ssh && (!is_word(*settings.ssh, "_-.@:/[]%\\") || settings.ssh->starts_with('-'))) {

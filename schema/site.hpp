@@ -2,6 +2,7 @@
 #pragma once
 
 #include "schema/job.hpp"
+#include "schema/node.hpp"
 
 namespace gpurun {
 
@@ -13,8 +14,23 @@ BOOST_DESCRIBE_ENUM(SchedulerKind, slurm, sge, local)
 enum class TransportKind { openssh, libssh2 };
 BOOST_DESCRIBE_ENUM(TransportKind, openssh, libssh2)
 
+/// A kind of node as a site's documentation describes it. That steers jobs, but refuses none.
+struct DescribedNode {
+  std::optional<std::string> partition;
+  std::optional<std::string> gpu_type;
+  std::optional<std::string> gpu;
+  std::optional<std::string> architecture;
+  std::optional<std::string> glibc;
+  std::optional<std::string> driver;
+  /// In place of the site's, for jobs in this partition.
+  Strings submit_command;
+};
+BOOST_DESCRIBE_STRUCT(DescribedNode, (),
+                      (partition, gpu_type, gpu, architecture, glibc, driver, submit_command))
+
 /// The content of a site's file. The inherited resources are the defaults for its jobs.
 struct SiteSettings : Resources {
+  std::optional<std::string> preset;
   std::optional<std::string> ssh;
   std::optional<std::string> ssh_config;
   std::optional<TransportKind> transport;
@@ -27,6 +43,7 @@ struct SiteSettings : Resources {
   Strings query_args;
   std::optional<Strings> gpu_request;
   std::optional<Strings> gpu_type_request;
+  std::map<std::string, std::string> gpu_type_names;
   std::optional<Strings> cpu_request;
   std::optional<Strings> mem_request;
   std::optional<int> cpus_per_gpu;
@@ -34,16 +51,21 @@ struct SiteSettings : Resources {
 
   Strings setup;
   Strings modules;
+  Strings cuda_paths;
   Environment env;
+  Strings launch_wrapper;
+  std::optional<bool> ship_glibc;
+  std::vector<DescribedNode> nodes;
 
   std::optional<Duration> query_interval;
   std::optional<Duration> file_delay;
   std::optional<bool> direct;
 };
 BOOST_DESCRIBE_STRUCT(SiteSettings, (Resources),
-                      (ssh, ssh_config, transport, scheduler, is_default, work_dir, submit_command,
-                       scheduler_args, query_args, gpu_request, gpu_type_request, cpu_request,
-                       mem_request, cpus_per_gpu, mem_per_gpu, setup, modules, env, query_interval,
+                      (preset, ssh, ssh_config, transport, scheduler, is_default, work_dir,
+                       submit_command, scheduler_args, query_args, gpu_request, gpu_type_request,
+                       gpu_type_names, cpu_request, mem_request, cpus_per_gpu, mem_per_gpu, setup,
+                       modules, cuda_paths, env, launch_wrapper, ship_glibc, nodes, query_interval,
                        file_delay, direct))
 
 constexpr Duration k_default_time_limit = 30min;
@@ -66,8 +88,12 @@ struct SiteInfo {
   LinkState link = LinkState::disconnected;
   std::optional<std::string> link_problem;
   std::optional<std::string> settings_file;
+  /// With its preset's filled in.
   SiteSettings settings;
+  std::vector<NodeKind> kinds;
+  Strings notes;
 };
-BOOST_DESCRIBE_STRUCT(SiteInfo, (), (name, is_default, link, link_problem, settings_file, settings))
+BOOST_DESCRIBE_STRUCT(SiteInfo, (),
+                      (name, is_default, link, link_problem, settings_file, settings, kinds, notes))
 
 }  // namespace gpurun

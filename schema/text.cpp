@@ -43,6 +43,10 @@ std::string join(const Strings& parts, std::string_view separator) {
   return result;
 }
 
+void append(Strings& list, const Strings& more) {
+  list.insert(list.end(), more.begin(), more.end());
+}
+
 Strings split(std::string_view text, char separator) {
   Strings fields;
   for (size_t end = text.find(separator); end != std::string_view::npos;

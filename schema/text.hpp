@@ -22,9 +22,9 @@ template <class T>
 using Printed = std::conditional_t<std::is_same_v<T, Path>, std::string, T>;
 
 template <class T>
-const Printed<T>& printed(const T& value) {
+const Printed<T>* printed(const T* value) {
   if constexpr (std::is_same_v<T, Path>) {
-    return value.native();
+    return &value->native();
   } else {
     return value;
   }
@@ -40,7 +40,7 @@ using Pattern = fmt::format_string<const detail::Printed<Args>&...>;
 /// fmt::format, compiled once: the static agent needs fmt header-only, which is slow to build.
 template <class... Args>
 std::string formatted(Pattern<Args...> pattern, const Args&... args) {
-  return detail::format_arguments(pattern, fmt::make_format_args(detail::printed(args)...));
+  return detail::format_arguments(pattern, fmt::make_format_args(*detail::printed(&args)...));
 }
 
 std::string_view trim(std::string_view text);
@@ -48,6 +48,8 @@ std::string lowercase(std::string_view text);
 bool contains(std::string_view text, std::string_view part);
 std::string replace_all(std::string text, std::string_view from, std::string_view to);
 std::string join(const Strings& parts, std::string_view separator);
+
+void append(Strings& list, const Strings& more);
 
 /// Keeps empty fields.
 Strings split(std::string_view text, char separator);

@@ -18,8 +18,9 @@ struct Gateway {
   JobStore store{database};
   BlobStore blobs{home.state / "blobs"};
   Questions questions;
-  Sites sites{home, questions};
-  Jobs jobs{home.state / "jobs", store, blobs, sites};
+  NodeCatalog nodes{database};
+  Sites sites{home, questions, nodes};
+  Jobs jobs{home.state / "jobs", store, blobs, sites, nodes};
   Event stop_wanted;
 };
 

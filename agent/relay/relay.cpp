@@ -86,6 +86,7 @@ class Relay {
     const Welcome welcome = prepare_site_folder(hello, environment);
     m_environment = for_scheduler(environment);
     m_root = welcome.root;
+    m_agent = welcome.agent_prefix + welcome.architecture;
     m_blobs.emplace(SiteLayout{m_root}.blobs());
     if (hello.direct) {
       m_listener.emplace(hello.local ? Reach::loopback : Reach::everywhere);
@@ -99,6 +100,10 @@ class Relay {
   }
 
   Task<MissingBlobs> handle(const OpenAllocation& request, std::string_view orders) {
+    if (request.create && !(file_exists(m_agent) && file_exists(SiteLayout{m_root}.blobs()))) {
+      m_gateway->close();  // Purged, as scratch folders are. The next link sets it all up again.
+      co_return MissingBlobs();
+    }
     if (m_allocations.contains(request.folder)) {
       exchange_of(request.folder)->send(orders);
     } else {
@@ -185,6 +190,7 @@ class Relay {
   std::optional<Alarm> m_silence;
   Environment m_environment;
   Path m_root;
+  Path m_agent;
   std::optional<BlobCache> m_blobs;
   std::optional<DirectListener> m_listener;
   std::map<std::string, std::unique_ptr<RelayedAllocation>> m_allocations;

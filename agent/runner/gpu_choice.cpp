@@ -3,44 +3,15 @@
 #include <sys/socket.h>
 #include <sys/un.h>
 
-#include "common/process.hpp"
 #include "common/system.hpp"
 
 namespace gpurun {
 namespace {
 
-constexpr Interval k_query_limit = 30s;
 const char* const k_visible = "CUDA_VISIBLE_DEVICES";
 
-struct Device {
-  std::string index;
-  std::string uuid;
-  int64_t memory_used = 0;
-  int64_t utilisation = 0;
-};
-
-/// The idlest first; none where nvidia-smi is missing or fails.
-Task<std::vector<Device>> list_devices(const Environment& environment) {
-  const Command query{.argv = {"nvidia-smi", "--query-gpu=index,uuid,memory.used,utilization.gpu",
-                               "--format=csv,noheader,nounits"},
-                      .environment = environment};
-  const CommandResult result = co_await capture(query, "", k_query_limit);
-  std::vector<Device> devices;
-  for (const auto& line : words(result.out, "\n")) {
-    if (const Strings fields = words(line, ", "); fields.size() >= 4 && parse_integer(fields[0])) {
-      devices.push_back({fields[0], fields[1], parse_integer(fields[2]).value_or(0),
-                         parse_integer(fields[3]).value_or(0)});
-    }
-  }
-  std::ranges::stable_sort(devices, {}, [](const Device& device) {
-    // An idle card shows a few MiB in use, so only whole hundreds count.
-    return std::pair(device.memory_used / 100, device.utilisation);
-  });
-  co_return devices;
-}
-
 /// An abstract socket's name is a lock that works between users and ends with its process.
-Fd reserve(const Device& device) {
+Fd reserve(const GpuDevice& device) {
   Fd lock(socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0));
   sockaddr_un address{.sun_family = AF_UNIX};
   ("gpurun-" + device.uuid).copy(&address.sun_path[1], sizeof address.sun_path - 1);
@@ -54,7 +25,11 @@ Environment showing(const Strings& devices) {
   return {{k_visible, join(devices, ",")}, {"CUDA_DEVICE_ORDER", "PCI_BUS_ID"}};
 }
 
-GpuChoice pick_idlest(const std::vector<Device>& devices, size_t count) {
+GpuChoice pick_idlest(std::vector<GpuDevice> devices, size_t count) {
+  std::ranges::stable_sort(devices, {}, [](const GpuDevice& device) {
+    // An idle card shows a few MiB in use, so only whole hundreds count.
+    return std::pair(device.memory_used_mib / 100, device.utilisation);
+  });
   if (devices.size() < count) {
     fail(Problem::refused, "{} GPUs were asked for, but {} has {}; lower --gpus", count,
          host_name(), devices.size());
@@ -62,7 +37,7 @@ GpuChoice pick_idlest(const std::vector<Device>& devices, size_t count) {
   GpuChoice choice;
   Strings picked;
   Strings taken;
-  for (const Device& device : devices) {
+  for (const GpuDevice& device : devices) {
     if (picked.size() == count) {
       break;
     }
@@ -107,7 +82,7 @@ Strings granted_by_grid_engine(const Environment& scheduler) {
 }
 
 Task<GpuChoice> choose_gpus(int count, GpuOwner owner, const Environment& scheduler,
-                            const Environment& job) {
+                            const Environment& job, NvidiaSmi& nvidia_smi) {
   GpuChoice choice;
   const auto preset = variable(owner == GpuOwner::user ? job : scheduler, k_visible);
   if (count == 0 || preset) {
@@ -115,16 +90,16 @@ Task<GpuChoice> choose_gpus(int count, GpuOwner owner, const Environment& schedu
     co_return choice;
   }
   Strings granted = granted_by_grid_engine(scheduler);
-  const std::vector<Device> devices = co_await list_devices(job);
+  const std::vector<GpuDevice> devices = co_await nvidia_smi.devices();
   if (granted.empty()) {
     co_return devices.empty() ? GpuChoice() : pick_idlest(devices, count);
   }
   const bool all_exist = std::ranges::all_of(granted, [&](const std::string& name) {
-    return !parse_integer(name) || std::ranges::count(devices, name, &Device::index) > 0;
+    return !parse_integer(name) || std::ranges::count(devices, name, &GpuDevice::index) > 0;
   });
   if (!all_exist && devices.size() == granted.size()) {
     // A cgroup hides the other devices, and these are numbered from 0.
-    std::ranges::transform(devices, granted.begin(), &Device::index);
+    std::ranges::transform(devices, granted.begin(), &GpuDevice::index);
     std::ranges::sort(granted);
   }
   choice.variables = showing(granted);

@@ -41,7 +41,8 @@ int watch_over(pid_t runner, const sigset_t& signals) {
 int run_guarded(const std::function<int()>& runner) {
   sigset_t signals;
   sigemptyset(&signals);
-  for (const int signal : {SIGTERM, SIGINT, SIGHUP, SIGUSR1, SIGUSR2, SIGXCPU, SIGCHLD}) {
+  for (const int signal :
+       {SIGTERM, SIGINT, SIGHUP, SIGUSR1, SIGUSR2, SIGXCPU, SIGCHLD, k_guard_died}) {
     sigaddset(&signals, signal);
   }
   sigprocmask(SIG_BLOCK, &signals, nullptr);
@@ -54,7 +55,7 @@ int run_guarded(const std::function<int()>& runner) {
     return watch_over(child, signals);
   }
   setpgid(0, 0);  // Out of reach of a SIGKILL to the job's process group.
-  prctl(PR_SET_PDEATHSIG, SIGTERM);
+  prctl(PR_SET_PDEATHSIG, k_guard_died);
   return runner();
 }
 

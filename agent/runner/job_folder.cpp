@@ -17,20 +17,23 @@ bool JobFolder::inputs_are_visible(const std::vector<Blob>& blobs) const {
   });
 }
 
-void JobFolder::fill(const std::vector<InputFile>& files) const {
-  make_folders(m_path);
+void copy_inputs(const AllocationFolder& allocation, const std::vector<InputFile>& files,
+                 const Path& folder) {
+  make_folders(folder);
   for (const auto& file : files) {
-    const Path target = m_path / file.path;
+    const Path target = folder / file.path;
     make_folders(target.parent_path());
     NewFile copy(target, file.executable ? k_private_program : k_private_file);
-    copy.copy_from(m_allocation.input(file));
+    copy.copy_from(allocation.input(file));
     copy.commit(Durability::cached);
   }
 }
 
-void JobFolder::remember(const std::vector<InputFile>& files) {
-  for (const auto& file : files) {
-    const Path target = m_path / file.path;
+void JobFolder::remember(const JobSpec& spec) {
+  Strings paths = spec.build ? Strings{spec.program} : Strings();
+  std::ranges::transform(spec.files, std::back_inserter(paths), &InputFile::path);
+  for (const auto& path : paths) {
+    const Path target = m_path / path;
     // Set back, so that even a write within the clock's resolution shows.
     std::error_code missing;
     last_write_time(target, last_write_time(target, missing) - 2s, missing);

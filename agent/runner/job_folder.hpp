@@ -5,6 +5,10 @@
 
 namespace gpurun {
 
+/// Copies, so that a program that writes to its input harms no cache.
+void copy_inputs(const AllocationFolder& allocation, const std::vector<InputFile>& files,
+                 const Path& folder);
+
 class JobFolder {
  public:
   JobFolder(const AllocationFolder& allocation, const std::string& job)
@@ -14,10 +18,8 @@ class JobFolder {
 
   /// Whether this node sees all of them, whole.
   bool inputs_are_visible(const std::vector<Blob>& blobs) const;
-  /// Copies, so that a program that writes to its input harms no cache.
-  void fill(const std::vector<InputFile>& files) const;
-  /// Notes the files as they are when the program starts.
-  void remember(const std::vector<InputFile>& files);
+  /// Notes the job's own files as they are when the program starts.
+  void remember(const JobSpec& spec);
   /// Removes the inputs that the program did not change. True if nothing else was there.
   bool tidy() const;
 

@@ -5,9 +5,9 @@
 #include <csignal>
 
 #include "agent/process_table.hpp"
-#include "agent/runner/gpu_choice.hpp"
+#include "agent/runner/launcher.hpp"
 #include "agent/runner/line_buffering.hpp"
-#include "agent/runner/modules.hpp"
+#include "agent/runner/node_build.hpp"
 #include "agent/runner/program_output.hpp"
 #include "common/files.hpp"
 #include "common/system.hpp"
@@ -34,12 +34,6 @@ Task<> end_descendants() {
   }
 }
 
-void lay_over(Environment& environment, const Environment& changes) {
-  for (const auto& [name, value] : changes) {
-    environment[name] = value;
-  }
-}
-
 [[noreturn]] void explain_missing_program(const JobSpec& spec, const Path& program) {
   if (const Fd file = try_open_file(program, O_RDONLY)) {
     const std::string first_line = split(read_at(file.get(), 0, 256), '\n').front();
@@ -63,14 +57,23 @@ JobRun::JobRun(StartJob order, AllocationFolder allocation, std::shared_ptr<Exch
       m_input(std::make_shared<ProgramInput>([this](uint64_t offset) {
         m_exchange->send(make_frame(InputTaken{m_order.job, offset}));
       })),
-      m_started{.job = m_order.job},
       m_ended{.job = m_order.job} {}
 
 Task<> JobRun::run() {
   try {
     co_await stage_files();
-    Environment environment = co_await make_environment();
-    co_await run_program(std::move(environment));
+    JobSetup setup = co_await set_up_job(m_order, m_allocation, m_folder.path());
+    throw_if_stopped();
+    if (m_order.learn) {
+      m_exchange->send(make_frame(NodeLearnt{setup.node}));
+    }
+    if (setup.problems.empty()) {
+      co_await run_program(std::move(setup));
+    } else {
+      m_ended.cause = EndCause::unfit;
+      m_ended.message = join(setup.problems, "\n");
+      m_ended.wanted_libraries = setup.wanted_libraries;
+    }
   } catch (const std::exception& error) {
     if (m_ended.cause == EndCause::exited) {
       m_ended.cause = EndCause::error;
@@ -78,19 +81,21 @@ Task<> JobRun::run() {
     }
   }
   co_await end_descendants();
-  if (!m_process) {
-    m_folder.remember(m_order.spec.files);
+  if (!m_program_started) {
+    m_folder.remember(m_order.spec);
   }
   if (!m_folder.tidy()) {
     m_ended.folder = m_folder.path();
   }
   m_ended.at = wall_clock();
+  m_ended.status = m_status.code;
+  m_ended.signal = m_status.signal;
   m_exchange->send(make_frame(m_ended));
 }
 
 Task<> JobRun::stage_files() {
   const Deadline deadline = Clock::now() + m_file_delay;
-  while (!m_folder.inputs_are_visible(blobs_of(m_order.spec))) {
+  while (!m_folder.inputs_are_visible(blobs_of(m_order.spec, m_order.libraries))) {
     throw_if_stopped();
     if (Clock::now() > deadline) {
       fail(Problem::system,
@@ -99,64 +104,78 @@ Task<> JobRun::stage_files() {
     }
     co_await sleep_for(k_late_file_poll);
   }
-  const std::function<void()> copy = [this] { m_folder.fill(m_order.spec.files); };
+  const std::function<void()> copy = [this] {
+    copy_inputs(m_allocation, m_order.spec.files, m_folder.path());
+  };
   co_await offload(copy);
-}
-
-Task<Environment> JobRun::make_environment() {
   throw_if_stopped();
-  Environment environment = current_environment();
-  if (m_order.shell) {
-    LoginShell shell(*m_order.shell);
-    co_await shell.run("");
-    for (const auto& line : m_order.setup) {
-      co_await shell.run(line);
-    }
-    for (const auto& name : m_order.spec.modules) {
-      co_await load_module(shell, name);
-      m_started.modules.push_back(name);
-    }
-    environment = shell.environment();
-  }
-  environment["PWD"] = m_folder.path();
-  if (!m_order.spec.terminal.type.empty()) {
-    environment["TERM"] = m_order.spec.terminal.type;
-  }
-  lay_over(environment, m_order.spec.env);
-  co_return environment;
 }
 
-Task<> JobRun::run_program(Environment environment) {
+Task<> JobRun::run_program(JobSetup setup) {
   const JobSpec& spec = m_order.spec;
-  const Environment from_scheduler = current_environment();
-  const GpuChoice gpus = co_await choose_gpus(spec.resources.gpus.value_or(0), m_order.gpu_owner,
-                                              from_scheduler, environment);
-  lay_over(environment, gpus.variables);
-  m_started.visible_gpus = variable(environment, "CUDA_VISIBLE_DEVICES");
-  const LineBufferPreload preload(m_allocation.path(), environment);
-  if (!spec.remote) {
-    buffer_static_program_by_line(m_folder.path() / spec.program);
+  const Alarm limit(spec.resources.time.value(), [this] { stop(EndCause::time_limit, false); });
+  m_started = setup.started;
+  m_started->job = m_order.job;
+  if (setup.needs_build) {
+    const RunCompiler run = std::bind_front(&JobRun::run_compiler, this);
+    const Path target = m_folder.path() / spec.program;
+    co_await build_on_node(m_order, m_allocation, setup, target, run);
+    throw_if_stopped();
   }
-  throw_if_stopped();
 
-  const auto output = [&](OutputStream stream, bool as_terminal) {
+  const LineBufferPreload preload(m_allocation.path(), setup.environment);
+  std::string program = spec.remote ? spec.program : "./" + spec.program;
+  if (program.starts_with("~/")) {
+    program.replace(0, 1, variable(setup.environment, "HOME").value_or("~"));
+  }
+  if (!spec.remote) {
+    buffer_static_program_by_line(m_folder.path() / program);
+  }
+  Command command{.argv = {program}, .environment = setup.environment, .folder = m_folder.path()};
+  append(command.argv, spec.args);
+  m_folder.remember(spec);
+  m_program_started = true;
+  Fd input = open_stdin();
+  try {
+    co_await run_process(command, std::move(input), OutputStream::out, m_status);
+  } catch (const Error& error) {
+    if (error.problem() != Problem::not_found || !m_order.launch_wrapper.empty()) {
+      throw;
+    }
+    explain_missing_program(spec, m_folder.path() / program);
+  }
+}
+
+Task<bool> JobRun::run_compiler(Command command) {
+  ExitStatus status;
+  co_await run_process(command, Fd(), OutputStream::err, status);
+  if (status.signal == SIGINT && m_interrupts > 0) {
+    stop(EndCause::stopped, true);
+    m_status = status;
+  }
+  co_return status.code == 0;
+}
+
+Task<> JobRun::run_process(const Command& command, Fd input, OutputStream first_stream,
+                           ExitStatus& status) {
+  const Terminal& terminal = m_order.spec.terminal;
+  const auto output = [&](OutputStream stream) {
     return std::make_shared<ProgramOutput>(
-        as_terminal, spec.terminal,
+        stream == OutputStream::out ? terminal.on_stdout : terminal.on_stderr, terminal,
         [this, stream](std::string_view bytes) { emit(stream, bytes); });
   };
-  const std::array outputs = {output(OutputStream::out, spec.terminal.on_stdout),
-                              output(OutputStream::err, spec.terminal.on_stderr)};
-  start_process(environment,
-                {open_stdin().get(), outputs[0]->write_end(), outputs[1]->write_end()});
+  const std::array outputs = {output(first_stream), output(OutputStream::err)};
+  m_process.emplace(wrapped(command, m_order, m_allocation),
+                    StandardStreams{input.get(), outputs[0]->write_end(), outputs[1]->write_end()});
+  input.close();
+  if (auto started = std::exchange(m_started, std::nullopt)) {
+    started->at = wall_clock();
+    m_exchange->send(make_frame(*started));
+  }
   std::ranges::for_each(outputs, &ProgramOutput::start);
 
-  {
-    const Alarm limit(spec.resources.time.value(), [this] { stop(EndCause::time_limit, false); });
-    const ExitStatus status = co_await m_process->wait();
-    m_ended.status = status.code;
-    m_ended.signal = status.signal;
-  }
-  if (m_ended.signal == SIGTERM && m_ended.cause == EndCause::exited) {
+  status = co_await m_process->wait();
+  if (status.signal == SIGTERM && m_ended.cause == EndCause::exited) {
     co_await m_stopped.wait(Clock::now() + k_eviction_lag);
   }
   const Deadline deadline = Clock::now() + k_straggler_grace;
@@ -172,27 +191,6 @@ Fd JobRun::open_stdin() {
     return open_file(m_allocation.input(*m_order.spec.stdin_file), O_RDONLY);
   }
   return m_order.spec.attachment == Attachment::detached ? Fd() : m_input->open();
-}
-
-void JobRun::start_process(const Environment& environment, StandardStreams streams) {
-  const JobSpec& spec = m_order.spec;
-  Command command{.argv = spec.args, .environment = environment, .folder = m_folder.path()};
-  std::string program = spec.remote ? spec.program : "./" + spec.program;
-  if (program.starts_with("~/")) {
-    program.replace(0, 1, variable(environment, "HOME").value_or("~"));
-  }
-  command.argv.insert(command.argv.begin(), program);
-  m_folder.remember(spec.files);
-  try {
-    m_process.emplace(command, streams);
-  } catch (const Error& error) {
-    if (error.problem() != Problem::not_found) {
-      throw;
-    }
-    explain_missing_program(spec, m_folder.path() / program);
-  }
-  m_started.at = wall_clock();
-  m_exchange->send(make_frame(m_started));
 }
 
 void JobRun::emit(OutputStream stream, std::string_view bytes) {
@@ -219,14 +217,17 @@ void JobRun::obey(const Frame& order) {
   }
 }
 
-void JobRun::evict(Interval held_for) {
+void JobRun::evict(Interval held_for, bool by_force) {
+  if (by_force && m_ended.message.empty()) {
+    m_ended.message = "its runner was killed on " + host_name();
+  }
   const Duration limit = m_order.spec.resources.time.value();
   const bool at_limit = held_for + std::min<Interval>(k_limit_slack, limit / 10) >= limit;
   stop(at_limit ? EndCause::time_limit : EndCause::scheduler, false);
 }
 
 void JobRun::stop(EndCause cause, bool force) {
-  const bool ended_by_itself = m_ended.status || (m_ended.signal && m_ended.signal != SIGTERM);
+  const bool ended_by_itself = m_status.code || (m_status.signal && m_status.signal != SIGTERM);
   if (m_ended.cause == EndCause::exited && !ended_by_itself) {
     m_ended.cause = cause;
   }

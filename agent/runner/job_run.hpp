@@ -3,6 +3,7 @@
 
 #include "agent/exchange.hpp"
 #include "agent/runner/job_folder.hpp"
+#include "agent/runner/job_setup.hpp"
 #include "agent/runner/program_input.hpp"
 #include "common/process.hpp"
 
@@ -19,14 +20,17 @@ class JobRun {
   Task<> run();
   void obey(const Frame& order);
   /// The scheduler wants the node back, `held_for` into the allocation.
-  void evict(Interval held_for);
+  void evict(Interval held_for, bool by_force);
 
  private:
   Task<> stage_files();
-  Task<Environment> make_environment();
-  Task<> run_program(Environment environment);
+  Task<> run_program(JobSetup setup);
+  Task<bool> run_compiler(Command command);
+  /// Until all its processes are gone and their output is sent. Its stdout goes to `first_stream`.
+  /// `status` is set as soon as the first process has ended.
+  Task<> run_process(const Command& command, Fd input, OutputStream first_stream,
+                     ExitStatus& status);
   Fd open_stdin();
-  void start_process(const Environment& environment, StandardStreams streams);
   void emit(OutputStream stream, std::string_view bytes);
 
   /// The first cause stands.
@@ -40,7 +44,10 @@ class JobRun {
   Duration m_file_delay;
   std::shared_ptr<ProgramInput> m_input;
 
-  JobStarted m_started;
+  /// Sent when the first process starts.
+  std::optional<JobStarted> m_started;
+  bool m_program_started = false;
+  ExitStatus m_status;
   JobEnded m_ended;
   std::optional<Process> m_process;
   std::optional<Alarm> m_kill_alarm;

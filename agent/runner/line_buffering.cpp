@@ -65,11 +65,6 @@ std::optional<size_t> find_stream(std::string_view data, uint32_t flags, int des
   return place;
 }
 
-void prepend(Environment& environment, const std::string& name, const std::string& value) {
-  const auto old = variable(environment, name);
-  environment[name] = old ? formatted("{}:{}", value, *old) : value;
-}
-
 }  // namespace
 
 LineBufferPreload::LineBufferPreload(const Path& folder, Environment& environment) {

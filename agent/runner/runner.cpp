@@ -3,6 +3,7 @@
 #include <csignal>
 
 #include "agent/runner/dialer.hpp"
+#include "agent/runner/guard.hpp"
 #include "agent/runner/job_run.hpp"
 #include "common/system.hpp"
 
@@ -22,7 +23,8 @@ class Runner : public std::enable_shared_from_this<Runner> {
       : m_folder(std::move(folder)), m_file_delay(file_delay) {}
 
   Task<> run() {
-    const SignalWatch eviction({SIGTERM}, [this](int /*signal*/) { evict(); });
+    const SignalWatch eviction({SIGTERM, k_guard_died},
+                               [this](int signal) { evict(signal == k_guard_died); });
     unblock_signals();
 
     Claim claim = Claim::no_folder;
@@ -52,6 +54,7 @@ class Runner : public std::enable_shared_from_this<Runner> {
     sigset_t signals;
     sigemptyset(&signals);
     sigaddset(&signals, SIGTERM);
+    sigaddset(&signals, k_guard_died);
     sigaddset(&signals, SIGCHLD);
     sigprocmask(SIG_UNBLOCK, &signals, nullptr);
   }
@@ -61,11 +64,11 @@ class Runner : public std::enable_shared_from_this<Runner> {
     return slurm ? slurm : own_variable("JOB_ID");
   }
 
-  void evict() {
+  void evict(bool by_force) {
     m_evicted = true;
     m_changed.notify();
     if (m_job) {
-      m_job->evict(Clock::now() - m_started);
+      m_job->evict(Clock::now() - m_started, by_force);
     }
   }
 

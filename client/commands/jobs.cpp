@@ -14,14 +14,6 @@ namespace {
 constexpr int k_short_list = 50;
 constexpr int k_page = 1000;
 
-std::string local_time(Timestamp time) {
-  const std::time_t seconds = std::chrono::system_clock::to_time_t(time);
-  std::tm fields{};
-  std::array<char, 32> text{};
-  return {text.data(),
-          std::strftime(text.data(), text.size(), "%F %T", localtime_r(&seconds, &fields))};
-}
-
 std::string run_time(const Job& job) {
   if (!job.started_at) {
     return "";
@@ -62,16 +54,18 @@ std::string format_job(const JobDetail& job) {
       {"scheduler id", job.scheduler_id.value_or("")},
       {"node", job.node.value_or("")},
       {"GPUs", job.visible_gpus.value_or("")},
+      {"GPU model", job.gpu_model.value_or("")},
       {"modules", join(job.modules, " ")},
+      {"toolkit", job.toolkit.value_or("")},
+      {"shipped", join(job.shipped, " ")},
       {"run time", run_time(job)},
       {"output", format_size(job.output_bytes)},
       {"files", job.folder.value_or("")},
   };
-  std::erase_if(rows, [](const Strings& row) { return row[1].empty(); });
   for (const JobEvent& event : job.events) {
     rows.push_back({std::string(name_of(event.state)), local_time(event.at)});
   }
-  return format_table(rows);
+  return format_facts(rows);
 }
 
 Task<Job> await_end(const GatewayClient& gateway, std::string id, bool show_output) {

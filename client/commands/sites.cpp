@@ -1,7 +1,10 @@
 // site add, ls, show, login and rm.
 #include "client/console.hpp"
 #include "client/invocation.hpp"
+#include "client/node_report.hpp"
+#include "client/probe.hpp"
 #include "client/prompter.hpp"
+#include "client/settings.hpp"
 #include "client/table.hpp"
 #include "common/files.hpp"
 #include "common/toml.hpp"
@@ -36,6 +39,9 @@ Task<int> site_add_command(const Invocation& invocation) {
       formatted("added site {} ({}{}){}; its settings are in {}", site.name, scheduler_of(site),
                 site.settings.partition ? ", partition " + *site.settings.partition : "",
                 site.is_default ? " as the default" : "", site.settings_file.value_or("")));
+  for (const auto& note : site.notes) {
+    console().say(note);
+  }
   console().report(invocation.json, site, "");
   co_return 0;
 }
@@ -54,11 +60,13 @@ Task<int> site_ls_command(const Invocation& invocation) {
 
 Task<int> site_show_command(const Invocation& invocation) {
   GatewayClient gateway;
-  const auto site = co_await gateway.get<SiteInfo>(site_path(invocation.subject));
-  console().report(invocation.json, site,
-                   formatted("# {}: {}{}\n# {}\n{}", site.name, link_of(site),
-                             site.link_problem ? ": " + *site.link_problem : "",
-                             site.settings_file.value_or(""), to_toml(site.settings)));
+  const std::string name = co_await site_or_default(gateway, invocation.job.site);
+  const auto site = co_await gateway.get<SiteInfo>(site_path(name));
+  console().report(
+      invocation.json, site,
+      formatted("# {}: {}{}\n# {}\n{}\n{}", site.name, link_of(site),
+                site.link_problem ? ": " + *site.link_problem : "", site.settings_file.value_or(""),
+                to_toml(site.settings), format_kinds(site.kinds)));
   co_return 0;
 }
 
@@ -66,11 +74,20 @@ Task<int> site_login_command(const Invocation& invocation) {
   GatewayClient gateway;
   Prompter prompter;
   co_await prompter.start(gateway);
-  const std::string reply =
-      co_await gateway.request("POST", site_path(invocation.subject) + "/login", "");
+  const std::string name = co_await site_or_default(gateway, invocation.job.site);
+  const std::string reply = co_await gateway.request("POST", site_path(name) + "/login", "");
   const auto site = from_json<SiteInfo>(reply);
   console().say("logged in to " + site.name);
   console().report(invocation.json, site, "");
+  co_return 0;
+}
+
+Task<int> site_probe_command(const Invocation& invocation) {
+  GatewayClient gateway;
+  JobSpec request = invocation.job;
+  apply_defaults(request, load_settings(gateway.home(), std::filesystem::current_path()));
+  const NodeList nodes = co_await probe_nodes(gateway, request);
+  console().report(invocation.json, nodes, format_kinds(nodes.kinds));
   co_return 0;
 }
 

@@ -4,6 +4,7 @@
 
 #include "client/console.hpp"
 #include "client/job_narrator.hpp"
+#include "client/packer.hpp"
 #include "client/prompter.hpp"
 #include "client/settings.hpp"
 #include "client/stdin_feed.hpp"
@@ -33,7 +34,7 @@ Task<int> show_plan(GatewayClient& gateway, const JobSpec& spec, bool json) {
 void attach_stdin_file(JobSpec& spec, Package& package) {
   int waiting = 0;
   if (const auto offset = stdin_file_offset()) {
-    spec.stdin_file = package.add_file(duplicate(STDIN_FILENO), *offset);
+    spec.stdin_file = package.add_open_file(duplicate(STDIN_FILENO), *offset);
   } else if (isatty(STDIN_FILENO) == 0 && ioctl(STDIN_FILENO, FIONREAD, &waiting) == 0 &&
              waiting > 0) {
     console().say("a detached job does not read a pipe; give it a file with < FILE");
@@ -64,6 +65,9 @@ Task<int> launch(const Invocation& invocation, GatewayClient& gateway, JobSpec s
     attach_stdin_file(spec, package);
   }
   spec.terminal = invocation.detach ? Terminal() : describe_terminal();
+  if (invocation.no_check && spec.needs) {
+    spec.needs->check = FitCheck::off;
+  }
   validate(spec);
   if (invocation.dry_run) {
     co_return co_await show_plan(gateway, spec, invocation.json);
@@ -89,10 +93,9 @@ Task<int> launch_program(const Invocation& invocation, Attachment attachment) {
   }
   spec.attachment = attachment;
   apply_defaults(spec, load_settings(gateway.home(), std::filesystem::current_path()));
-  Package package;
-  if (!spec.remote) {
-    package_program(spec, package);
-  }
+  validate(spec.resources);
+  Package package(gateway.home());
+  co_await pack_job(spec, invocation, gateway, package);
   co_return co_await launch(invocation, gateway, std::move(spec), package);
 }
 
@@ -118,10 +121,9 @@ Task<int> rerun_command(const Invocation& invocation) {
   spec.modules = changes.modules;
   spec.env = changes.env;
   spec.name = changes.name ? changes.name : spec.name;
-  spec.scheduler_args.insert(spec.scheduler_args.end(), changes.scheduler_args.begin(),
-                             changes.scheduler_args.end());
+  append(spec.scheduler_args, changes.scheduler_args);
   spec.attachment = Attachment::attached;
-  Package package;
+  Package package(gateway.home());
   co_return co_await launch(invocation, gateway, std::move(spec), package);
 }
 

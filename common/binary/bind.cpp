@@ -55,8 +55,10 @@ Path make_numbered_folder(const Path& parent) {
 
 class Binder {
  public:
-  Binder(Path program, std::map<std::string, Offer> offers, const Environment& environment)
+  Binder(Path program, std::map<std::string, Offer> offers, const Environment& environment,
+         AlwaysShipped always)
       : m_program(std::move(program)),
+        m_always(always),
         m_offers(std::move(offers)),
         m_search(read_linkage(m_program).architecture, environment) {}
 
@@ -113,11 +115,12 @@ class Binder {
   }
 
   bool will_do(const LoadedFile& library, const Offer& offer) const {
-    if (!library.path || !missing_versions(library).empty()) {
+    if (m_always == AlwaysShipped::everything || !library.path ||
+        !missing_versions(library).empty()) {
       return false;
     }
     if (is_glibc(offer.kind)) {
-      return true;
+      return m_always != AlwaysShipped::glibc;
     }
     // Only the laptop's files were linked against the laptop's copy.
     std::vector<Path> users{m_program};
@@ -254,6 +257,7 @@ class Binder {
   }
 
   Path m_program;
+  AlwaysShipped m_always;
   std::map<std::string, Offer> m_offers;
   LibrarySearch m_search;
   std::vector<LoadedFile> m_files;
@@ -265,15 +269,15 @@ class Binder {
 }  // namespace
 
 Binding bind_program(const Path& program, const std::vector<Library>& libraries,
-                     const BlobPath& blob_path, const Path& folder,
-                     const Environment& environment) {
+                     const BlobPath& blob_path, const Path& folder, const Environment& environment,
+                     AlwaysShipped always) {
   std::map<std::string, Offer> offers;
   for (const auto& [soname, kind, blob] : libraries) {
     if (const auto path = blob && kind != LibraryKind::driver ? blob_path(*blob) : std::nullopt) {
       offers.try_emplace(soname, Offer{kind, *path});
     }
   }
-  return Binder(program, std::move(offers), environment).bind(folder);
+  return Binder(program, std::move(offers), environment, always).bind(folder);
 }
 
 }  // namespace gpurun

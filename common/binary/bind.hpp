@@ -28,6 +28,13 @@ struct Binding {
   std::vector<UnmetNeed> unmet;
 };
 
+/// What is taken from the laptop even if the node has one that would do.
+enum class AlwaysShipped {
+  nothing,
+  glibc,
+  everything,  ///< For a program that starts in a container, whose libraries cannot be seen.
+};
+
 /// Where a blob can be read on this node; nothing if it was not shipped.
 using BlobPath = std::function<std::optional<Path>(const Blob&)>;
 
@@ -35,6 +42,7 @@ using BlobPath = std::function<std::optional<Path>(const Blob&)>;
 /// `libraries` may hold those of the job's other programs too, and `folder` may be shared with
 /// them: each gets a folder of its own below it. That and the blobs must outlast the job.
 Binding bind_program(const Path& program, const std::vector<Library>& libraries,
-                     const BlobPath& blob_path, const Path& folder, const Environment& environment);
+                     const BlobPath& blob_path, const Path& folder, const Environment& environment,
+                     AlwaysShipped always = AlwaysShipped::nothing);
 
 }  // namespace gpurun

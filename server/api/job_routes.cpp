@@ -35,7 +35,8 @@ Task<> submit_job(Call& call) {
   // A login takes a while: the same request may have come again, or its sender given up.
   if (const auto id = earlier()) {
     co_await reply_with_job(call, *gateway.jobs.get(*id));
-  } else if (Strings missing = gateway.jobs.missing_blobs(job.spec); !missing.empty()) {
+  } else if (Strings missing = gateway.jobs.missing_blobs(job.spec, job.plan.libraries_kept);
+             !missing.empty()) {
     ErrorReply error{Problem::missing_blobs, "upload the listed blobs, then ask again",
                      std::move(missing)};
     co_await call.reply_error(std::move(error));
@@ -47,7 +48,7 @@ Task<> submit_job(Call& call) {
 Task<> plan_job(Call& call) {
   auto spec = co_await call.body<JobSpec>();
   const PreparedJob job = co_await call.gateway().jobs.prepare(std::move(spec));
-  co_await call.reply(job.plan);
+  co_await call.reply(job.plan.job);
 }
 
 Task<> list_jobs(Call& call) {

@@ -10,8 +10,9 @@ Task<> list_sites(Call& call) {
 
 Task<> add_site(Call& call) {
   const auto request = co_await call.body<NewSite>();
-  co_await call.gateway().sites.add(request);
-  const SiteInfo site = call.gateway().sites.info(request.name);
+  const Strings notes = co_await call.gateway().sites.add(request);
+  SiteInfo site = call.gateway().sites.info(request.name);
+  site.notes = notes;
   co_await call.reply(site, Status::created);
 }
 
@@ -35,10 +36,26 @@ Task<> log_in(Call& call) {
   co_await get_site(call);
 }
 
+Task<> survey(Call& call) {
+  co_await call.gateway().sites.survey(call.gateway().sites.get(call.subject()));
+  co_await get_site(call);
+}
+
+Task<> list_nodes(Call& call) {
+  const auto site = call.gateway().sites.get_or_default(call.query("site"));
+  const Resources wanted = with_defaults(
+      {.gpu_type = call.query("gpu_type"), .partition = call.query("partition")}, site->settings());
+  validate(wanted);
+  const auto kinds = call.gateway().nodes.kinds(site->name(), site->settings());
+  return call.reply(
+      NodeList{site->name(), allowed_kinds(kinds, {wanted.partition, wanted.gpu_type})});
+}
+
 constexpr std::array k_routes = {
     Route{"GET", "/v1/sites", list_sites},       Route{"POST", "/v1/sites", add_site},
     Route{"GET", "/v1/sites/{}", get_site},      Route{"DELETE", "/v1/sites/{}", remove_site},
-    Route{"POST", "/v1/sites/{}/login", log_in},
+    Route{"POST", "/v1/sites/{}/login", log_in}, Route{"POST", "/v1/sites/{}/survey", survey},
+    Route{"GET", "/v1/nodes", list_nodes},
 };
 
 }  // namespace

@@ -13,12 +13,14 @@ constexpr int k_removal_tries = 3;
 }  // namespace
 
 Allocation::Allocation(AllocationRecord record, std::shared_ptr<LiveJob> job,
-                       std::shared_ptr<Site> site, JobStore& store, const BlobStore& blobs)
+                       std::shared_ptr<Site> site, JobStore& store, const BlobStore& blobs,
+                       AllocationHooks hooks)
     : m_record(std::move(record)),
       m_job(std::move(job)),
       m_site(std::move(site)),
       m_store(store),
       m_blobs(blobs),
+      m_hooks(std::move(hooks)),
       m_journal_offset(m_record.journal_offset) {
   if (m_job) {
     m_detail = m_store.detail(m_job->status());
@@ -93,12 +95,11 @@ Task<std::vector<Blob>> Allocation::open() {
   });
   m_orders.emplace(m_record.name);
   const std::string orders =
-      make_frame(start_order(m_detail, *m_site, m_record.name)) + m_orders->take_new(*m_job);
-  const OpenAllocation request{
-      .folder = m_record.folder,
-      .create = m_record.submit_attempts == 0,
-      .offset = m_journal_offset,
-      .blobs = m_record.submitted ? std::vector<Blob>() : blobs_of(m_detail.spec)};
+      make_frame(start_order(m_detail, *m_site, m_record)) + m_orders->take_new(*m_job);
+  const OpenAllocation request{.folder = m_record.folder,
+                               .create = m_record.submit_attempts == 0,
+                               .offset = m_journal_offset,
+                               .blobs = m_record.submitted ? std::vector<Blob>() : blobs()};
   const MissingBlobs missing = co_await m_link->call(request, orders);
   co_return missing.blobs;
 }

@@ -9,11 +9,18 @@
 
 namespace gpurun {
 
+/// What the gateway does with news that concerns more than one allocation.
+struct AllocationHooks {
+  std::function<void(const JobDetail&, const NodeFacts&)> node_learnt;
+  /// The job was unfit for its node. True if it has been given another allocation.
+  std::function<bool(const AllocationRecord&, const JobEnded&)> try_elsewhere;
+};
+
 class Allocation {
  public:
-  /// `job` is null if it has ended, and only the clearing up is left.
+  /// `job` is null if it has ended or moved on, and only the clearing up is left.
   Allocation(AllocationRecord record, std::shared_ptr<LiveJob> job, std::shared_ptr<Site> site,
-             JobStore& store, const BlobStore& blobs);
+             JobStore& store, const BlobStore& blobs, AllocationHooks hooks);
 
   /// Until the job has ended and the site is rid of the allocation.
   Task<> run();
@@ -24,6 +31,7 @@ class Allocation {
   Task<> clear_up();
   void show_link_problem();
   void watch_queue();
+  std::vector<Blob> blobs() const { return blobs_of(m_detail.spec, m_record.libraries); }
 
   // allocation_submit.cpp
   Task<> submit(std::vector<Blob> missing);
@@ -51,6 +59,7 @@ class Allocation {
   std::shared_ptr<Site> m_site;
   JobStore& m_store;
   const BlobStore& m_blobs;
+  AllocationHooks m_hooks;
   JobDetail m_detail;
 
   std::shared_ptr<Link> m_link;

@@ -1,6 +1,8 @@
 // An allocation from the queue to its end. The runner's records are the truth; the scheduler is
 // believed only where they are silent, and never on one empty answer.
+#include "common/fit/lists.hpp"
 #include "server/jobs/allocation.hpp"
+#include "server/sites/discovery.hpp"
 
 namespace gpurun {
 namespace {
@@ -43,7 +45,15 @@ void Allocation::take_record(const Frame& record) {
       job.started_at = started.at;
       job.modules = started.modules;
       job.visible_gpus = started.visible_gpus;
+      job.gpu_model = started.gpu_model;
+      job.toolkit = started.toolkit;
+      job.shipped = started.shipped;
+      for (const auto& note : started.notes) {
+        add_new(job.notes, {printable(note)});
+      }
     });
+  } else if (record.kind == FrameKind::node_learnt) {
+    m_hooks.node_learnt(m_detail, record.as<NodeLearnt>().node);
   } else if (record.kind == FrameKind::job_ended) {
     m_ended = record.as<JobEnded>();
   } else if (record.kind == FrameKind::runner_failed) {
@@ -152,7 +162,11 @@ Task<> Allocation::act_on_queue() {
   }
   const ClaimResult result = co_await claim();
   if (result.won || overdue) {
-    const QueueEntry entry = co_await inquire();
+    QueueEntry entry = co_await inquire();
+    if (entry.beyond_limits) {
+      const std::string comparison = co_await compare_with_site(*m_site, m_detail.resources);
+      entry.reason += ". " + comparison;
+    }
     m_outcome = result.won ? never_started(entry, result.log, m_site->welcome().root)
                            : vanished(entry, result.log, m_job->control());
   }
@@ -192,6 +206,11 @@ Task<> Allocation::conclude() {
   if (was_evicted) {
     const QueueEntry entry = co_await inquire();
     outcome = evicted(outcome, entry);
+  }
+  if (m_ended && m_ended->cause == EndCause::unfit && !control.stop_signal &&
+      m_hooks.try_elsewhere(m_record, *m_ended)) {
+    m_job = nullptr;
+    co_return;
   }
   co_await m_job->sync_output();
   if (m_ended) {

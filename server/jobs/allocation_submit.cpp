@@ -60,7 +60,7 @@ Task<SubmitAnswer> Allocation::submit_once(std::vector<Blob> missing) {
   }
   ++m_record.submit_attempts;
   m_store.save(m_record);
-  const SubmitAllocation request{m_record.folder, blobs_of(m_detail.spec), m_detail.submission};
+  const SubmitAllocation request{m_record.folder, blobs(), m_detail.submission};
   auto submitted = m_link->call(request);
   try {
     co_await upload.acknowledged();
@@ -95,16 +95,9 @@ Task<> Allocation::refuse(std::string reason) {
     mark_submitted(std::nullopt);  // Whatever the scheduler said, the job has started.
     co_return;
   }
-  reason = formatted("{} refused the job: {}", m_site->name(), reason);
-  try {
-    const Survey survey = co_await survey_site(*m_site, m_site->settings().scheduler.value());
-    if (!survey.partitions.empty()) {
-      reason += "; choose resources that fit one of: " + describe(survey.partitions);
-    }
-  } catch (const Error&) {
-    reason += "; its scheduler does not answer, so try again later";
-  }
-  m_outcome = {JobState::failed, reason};
+  const std::string comparison = co_await compare_with_site(*m_site, m_detail.resources);
+  m_outcome = {JobState::failed,
+               formatted("{} refused the job: {}. {}", m_site->name(), reason, comparison)};
 }
 
 void Allocation::mark_submitted(const std::optional<std::string>& scheduler_id) {

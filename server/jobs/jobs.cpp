@@ -1,7 +1,6 @@
 #include "server/jobs/jobs.hpp"
 
-#include "common/system.hpp"
-#include "server/jobs/plan.hpp"
+#include "common/fit/lists.hpp"
 #include "server/log.hpp"
 
 namespace gpurun {
@@ -9,6 +8,8 @@ namespace {
 
 constexpr Interval k_retry_bad_site = 2s;
 constexpr Interval k_clear_up_patience = 3s;
+/// Each costs another wait in the queue.
+constexpr int k_max_misfits = 2;
 
 }  // namespace
 
@@ -29,12 +30,19 @@ void Jobs::recover() {
 Task<PreparedJob> Jobs::prepare(JobSpec spec) {
   validate(spec);
   PreparedJob job;
-  job.site = m_sites.get(spec.site ? *spec.site : m_sites.default_name());
+  job.site = m_sites.get_or_default(spec.site);
   co_await job.site->connect();
-  job.allocation = "gpurun-" + random_hex(8);
-  job.plan = plan_job(spec, *job.site, job.allocation);
+  // A refusal has to rest on all of the site's kinds, not only on those that jobs have met.
+  if (spec.needs && m_nodes.needs_survey(job.site->name())) {
+    try {
+      co_await m_sites.survey(job.site);
+    } catch (const Error& error) {
+      log::warning("site {}: {}", job.site->name(), error.what());
+    }
+  }
+  job.plan = make_plan(spec, *job.site, m_nodes.kinds(job.site->name(), job.site->settings()));
   if (!spec.site && job.site->name() == k_local_site) {
-    job.plan.notes.emplace_back(
+    job.plan.job.notes.emplace_back(
         "no site is set up, so this runs on this machine (site local); add a cluster with "
         "'gpurun site add NAME --ssh USER@HOST'");
   }
@@ -42,9 +50,9 @@ Task<PreparedJob> Jobs::prepare(JobSpec spec) {
   co_return job;
 }
 
-Strings Jobs::missing_blobs(const JobSpec& spec) const {
+Strings Jobs::missing_blobs(const JobSpec& spec, const Strings& libraries) const {
   Strings missing;
-  for (const Blob& blob : blobs_of(spec)) {
+  for (const Blob& blob : blobs_of(spec, libraries)) {
     const auto size = m_blobs.size_of(blob.sha256);
     if (!size) {
       missing.push_back(blob.sha256);
@@ -60,15 +68,13 @@ std::shared_ptr<LiveJob> Jobs::accept(const PreparedJob& job,
   JobDetail detail{{.name = printable(replace_all(
                         job.spec.name.value_or(Path(job.spec.program).filename()), "\n", " ")),
                     .site = job.site->name(),
-                    .resources = job.plan.resources,
-                    .modules = job.plan.modules,
-                    .notes = job.plan.notes,
+                    .resources = job.plan.job.resources,
+                    .modules = job.plan.job.modules,
+                    .notes = job.plan.job.notes,
                     .created_at = wall_clock()},
                    job.spec,
-                   static_cast<const Submission&>(job.plan)};
-  AllocationRecord record{.name = job.allocation,
-                          .site = job.site->name(),
-                          .folder = allocation_folder(*job.site, job.allocation)};
+                   static_cast<const Submission&>(job.plan.job)};
+  AllocationRecord record = job.plan.allocation;
   m_store.insert(detail, record, request_key);
   log::info("job {}: accepted for {} as {}", detail.id, record.site, record.name);
 
@@ -97,10 +103,59 @@ Task<> Jobs::run(AllocationRecord record, std::shared_ptr<LiveJob> job) {
       co_await sleep_for(k_retry_bad_site);
     }
   }
-  Allocation allocation(record, job, site, m_store, m_blobs);
+  Allocation allocation(
+      record, job, site, m_store, m_blobs,
+      {.node_learnt = std::bind_front(&Jobs::learn, this, std::cref(*site)),
+       .try_elsewhere = std::bind_front(&Jobs::try_elsewhere, this, std::cref(*site))});
   co_await allocation.run();
-  m_live.erase(record.job_id);
+  if (job && has_ended(job->state())) {
+    m_live.erase(record.job_id);
+  }
   m_cleared_up.notify();
+}
+
+void Jobs::learn(const Site& site, const JobDetail& job, const NodeFacts& node) {
+  if (job.resources.gpus > 0) {  // Any other job may be on a node that has none.
+    m_nodes.learn(site.name(), site.settings(), {job.resources.partition, job.resources.gpu_type},
+                  node, job.spec.probe);
+  }
+}
+
+bool Jobs::try_elsewhere(const Site& site, const AllocationRecord& old, const JobEnded& ended) {
+  const auto job = m_live.at(old.job_id);
+  const JobDetail detail = m_store.detail(job->status());
+  Plan plan;
+  try {
+    plan = make_plan(detail.spec, site, m_nodes.kinds(site.name(), site.settings()));
+  } catch (const Error&) {
+    return false;  // With what this node has taught, no kind fits.
+  }
+  const Resources& next = plan.job.resources;
+  const bool moves =
+      next.partition != detail.resources.partition || next.gpu_type != detail.resources.gpu_type;
+  add_new(plan.allocation.libraries, ended.wanted_libraries);
+  if (old.misfits >= k_max_misfits || (!moves && ended.wanted_libraries.empty()) ||
+      !missing_blobs(detail.spec, plan.allocation.libraries).empty()) {
+    return false;
+  }
+  plan.allocation.job_id = old.job_id;
+  plan.allocation.misfits = old.misfits + 1;
+  job->update([&](Job& status) {
+    add_new(status.notes,
+            {printable(
+                moves ? formatted("it cannot run on {}, so it is queued again for {}",
+                                  status.node.value_or("its node"),
+                                  describe(Placement{next.partition, next.gpu_type}))
+                      : formatted("{} lacks some of its libraries, so it is queued again with them",
+                                  status.node.value_or("its node")))});
+    status.resources = next;
+    status.reason.clear();
+    status.node.reset();
+    status.scheduler_id.reset();
+  });
+  m_store.move_job(old, plan.allocation, plan.job);
+  spawn(run(plan.allocation, job));
+  return true;
 }
 
 std::shared_ptr<LiveJob> Jobs::get(const std::string& id) const {

@@ -51,8 +51,14 @@ Outcome outcome_of(const JobEnded& ended, const JobControl& control, Duration ti
               k_exit_timed_out};
     case EndCause::error:
       return {JobState::failed, ended.message};
-    case EndCause::stopped:
+    case EndCause::unfit:
+      return {JobState::failed, ended.message + "\n--no-check runs it anyway"};
     case EndCause::scheduler:
+      if (!ended.message.empty() && !control.stop_signal) {
+        return {JobState::lost, ended.message};
+      }
+      break;
+    case EndCause::stopped:
       break;
   }
   return {JobState::cancelled, control.stop_signal ? "cancelled" : "stopped by the scheduler",

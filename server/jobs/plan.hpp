@@ -1,17 +1,25 @@
 // From what a user asked for to what a site is told.
 #pragma once
 
-#include "schema/api.hpp"
 #include "schema/journal.hpp"
+#include "server/jobs/placement.hpp"
 #include "server/sites/site.hpp"
+#include "server/store/job_store.hpp"
 
 namespace gpurun {
 
-/// `name` is the allocation's. The site must have been connected.
-JobPlan plan_job(const JobSpec& spec, const Site& site, const std::string& name);
+/// For one allocation.
+struct Plan {
+  JobPlan job;
+  /// With no job's id yet.
+  AllocationRecord allocation;
+  /// Sonames of the libraries that the gateway has to hold.
+  Strings libraries_kept;
+};
 
-Path allocation_folder(const Site& site, const std::string& name);
+/// The site must have been connected. Throws Problem::refused if the job is certain to fail.
+Plan make_plan(const JobSpec& spec, const Site& site, const std::vector<NodeKind>& kinds);
 
-StartJob start_order(const JobDetail& job, const Site& site, const std::string& name);
+StartJob start_order(const JobDetail& job, const Site& site, const AllocationRecord& allocation);
 
 }  // namespace gpurun

@@ -91,8 +91,7 @@ class GridEngine final : public Scheduler {
            request.log);
     }
     const Resources& resources = request.resources;
-    Strings command =
-        m_settings.submit_command.empty() ? Strings{"qsub"} : m_settings.submit_command;
+    Strings command = submit_program(resources, m_settings, "qsub");
     // Without "-w e", a request that no queue can ever serve is accepted, and waits for good.
     append(command,
            {"-w", "e", "-l", formatted("h_rt={}", Duration(scheduler_time(resources)).count())});
@@ -163,17 +162,18 @@ class GridEngine final : public Scheduler {
   }
 
   std::vector<Strings> survey_commands() const override {
-    return {{"qconf", "-sc"}, {"qconf", "-sql"}, {"qconf", "-spl"}};
+    return {{"qconf", "-sc"}, {"qconf", "-sql"}, {"qconf", "-spl"}, {"qconf", "-sel"}};
   }
 
   Survey read_survey(const Strings& outputs) const override {
-    Survey survey;
+    Survey survey{.single_node = words(outputs.at(3)).size() == 1};
     const auto complexes = read_complexes(outputs.at(0));
     work_out_requests(complexes, words(outputs.at(2)), survey.settings);
     for (const auto& queue : words(outputs.at(1))) {
       // Where GPUs are a resource, asking for one finds the queue.
       survey.partitions.push_back(
-          {.name = queue, .has_gpus = gpu_complex(complexes) == nullptr && contains(queue, "gpu")});
+          {.name = queue,
+           .has_untyped_gpus = gpu_complex(complexes) == nullptr && contains(queue, "gpu")});
     }
     return survey;
   }

@@ -34,7 +34,7 @@ class LocalScheduler final : public Scheduler {
   Strings inquiry_command(const std::string& /*id*/, bool /*listed*/) const override { return {}; }
   void read_inquiry(const std::string& /*output*/, QueueEntry& /*entry*/) const override {}
   std::vector<Strings> survey_commands() const override { return {}; }
-  Survey read_survey(const Strings& /*outputs*/) const override { return {}; }
+  Survey read_survey(const Strings& /*outputs*/) const override { return {.single_node = true}; }
 
  private:
   std::string m_agent;

@@ -39,10 +39,6 @@ std::string filled(const std::string& pattern, const Resources& resources) {
 
 }  // namespace
 
-void append(Strings& arguments, const Strings& more) {
-  arguments.insert(arguments.end(), more.begin(), more.end());
-}
-
 Strings resource_arguments(const Resources& resources, const SiteSettings& site,
                            const RequestTemplates& defaults) {
   Strings arguments;
@@ -67,10 +63,25 @@ Strings resource_arguments(const Resources& resources, const SiteSettings& site,
     request("--mem", "mem_request", site.mem_request, defaults.mem);
   }
   append(arguments, site.scheduler_args);
+  Resources as_named = resources;
+  if (const auto name = site.gpu_type_names.find(resources.gpu_type.value_or(""));
+      name != site.gpu_type_names.end()) {
+    as_named.gpu_type = name->second;
+  }
   for (auto& argument : arguments) {
-    argument = filled(argument, resources);
+    argument = filled(argument, as_named);
   }
   return arguments;
+}
+
+Strings submit_program(const Resources& resources, const SiteSettings& site,
+                       const std::string& usual) {
+  for (const DescribedNode& node : site.nodes) {
+    if (node.partition == resources.partition && !node.submit_command.empty()) {
+      return node.submit_command;
+    }
+  }
+  return site.submit_command.empty() ? Strings{usual} : site.submit_command;
 }
 
 std::chrono::minutes scheduler_time(const Resources& resources) {

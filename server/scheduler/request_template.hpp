@@ -17,9 +17,11 @@ struct RequestTemplates {
 Strings resource_arguments(const Resources& resources, const SiteSettings& site,
                            const RequestTemplates& defaults);
 
+/// `usual`, unless the site or the partition has a command of its own.
+Strings submit_program(const Resources& resources, const SiteSettings& site,
+                       const std::string& usual);
+
 /// Schedulers count whole minutes; the runner keeps the exact limit.
 std::chrono::minutes scheduler_time(const Resources& resources);
-
-void append(Strings& arguments, const Strings& more);
 
 }  // namespace gpurun

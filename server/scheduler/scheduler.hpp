@@ -38,19 +38,26 @@ struct QueueEntry {
   std::string reason;
   /// What its end means for a job that had not ended by itself, if the scheduler says.
   std::optional<JobState> verdict;
+  /// It is stuck because of what it asked for.
+  bool beyond_limits = false;
 };
 
 struct Partition {
   std::string name;
   bool is_default = false;
-  bool has_gpus = false;
   Strings gpu_types;
+  bool has_untyped_gpus = false;
   std::optional<Duration> max_time;
+  /// 0 if that is not known.
+  int64_t nodes = 0;
+
+  bool has_gpus() const { return has_untyped_gpus || !gpu_types.empty(); }
 };
 
 /// What a scheduler tells about itself.
 struct Survey {
   std::vector<Partition> partitions;
+  bool single_node = false;
   /// Request templates, where the adapter's own do not fit this site.
   SiteSettings settings;
 };

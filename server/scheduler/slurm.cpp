@@ -1,4 +1,5 @@
 // The Slurm adapter.
+#include "common/fit/lists.hpp"
 #include "server/scheduler/request_template.hpp"
 
 namespace gpurun {
@@ -26,17 +27,17 @@ constexpr std::array k_waiting_phrases = {
 /// Reasons that no waiting will change.
 std::optional<std::string> why_never(std::string_view code) {
   if (code == "PartitionTimeLimit" || contains(code, "MaxWallDurationPerJob")) {
-    return "its time limit is more than the site allows; lower --time";
+    return "its time limit is more than the site allows";
   }
   if (code == "InvalidAccount" || code == "AccountNotAllowed") {
-    return "the account may not be used here; give another --account";
+    return "the account may not be used here, so give another --account";
   }
   const bool over_job_limit =
       contains(code, "Max") && (contains(code, "PerJob") || contains(code, "PerNode"));
   if (over_job_limit || code.starts_with("QOSMin") || code == "PartitionNodeLimit" ||
       code == "PartitionConfig" || code == "BadConstraints" || code == "InvalidQOS" ||
       code == "QOSNotAllowed" || code == "DependencyNeverSatisfied") {
-    return "the request breaks a rule of the site; change the resources or the partition";
+    return "it breaks a limit of the site";
   }
   return std::nullopt;
 }
@@ -44,6 +45,7 @@ std::optional<std::string> why_never(std::string_view code) {
 void read_waiting(const std::string& code, const std::string& start, QueueEntry& entry) {
   if (const auto never = why_never(code)) {
     entry.state = QueueState::stuck;
+    entry.beyond_limits = true;
     entry.reason = formatted("Slurm would never start the job ({}): {}", code, *never);
     return;
   }
@@ -96,10 +98,10 @@ void read_gres(const std::string& gres, Partition& partition) {
     if (fields[0] != "gpu") {
       continue;
     }
-    partition.has_gpus = true;
-    if (fields.size() > 2 && fields[1] != "no_consume" &&
-        std::ranges::count(partition.gpu_types, fields[1]) == 0) {
-      partition.gpu_types.push_back(fields[1]);
+    if (fields.size() > 2 && fields[1] != "no_consume") {
+      add_new(partition.gpu_types, {fields[1]});
+    } else {
+      partition.has_untyped_gpus = true;
     }
   }
 }
@@ -111,8 +113,7 @@ class Slurm final : public Scheduler {
 
   Strings submit_command(const AllocationRequest& request) const override {
     const Resources& resources = request.resources;
-    Strings command =
-        m_settings.submit_command.empty() ? Strings{"sbatch"} : m_settings.submit_command;
+    Strings command = submit_program(resources, m_settings, "sbatch");
     append(command,
            {"--nodes=1", "--ntasks=1", formatted("--time={}", scheduler_time(resources).count())});
     // --gres works on every Slurm with GPUs; --gpus needs a plug-in that some sites lack.
@@ -180,14 +181,14 @@ class Slurm final : public Scheduler {
   }
 
   std::vector<Strings> survey_commands() const override {
-    return {with_query_args({"sinfo", "--noheader", "--format=%P|%a|%l|%G"})};
+    return {with_query_args({"sinfo", "--noheader", "--format=%P|%a|%l|%G|%D"})};
   }
 
   Survey read_survey(const Strings& outputs) const override {
     Survey survey;
     for (const auto& line : words(outputs.at(0), "\n")) {
       const Strings fields = split(line, '|');
-      if (fields.size() < 4 || fields[1] != "up") {
+      if (fields.size() < 5 || fields[1] != "up") {
         continue;
       }
       const std::string name = split(fields[0], '*').front();
@@ -198,6 +199,7 @@ class Slurm final : public Scheduler {
                                                          .max_time = read_time_limit(fields[2])});
       }
       read_gres(fields[3], *partition);
+      partition->nodes += parse_integer(trim(fields[4])).value_or(0);
     }
     return survey;
   }

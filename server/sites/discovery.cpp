@@ -1,13 +1,15 @@
 #include "server/sites/discovery.hpp"
 
+#include "server/sites/presets.hpp"
+
 namespace gpurun {
 namespace {
 
-/// A template that the user or a preset gave prevails over what was worked out.
+/// Templates that the user or a preset gave belong together, and are not mixed with guesses.
 void adopt_requests(const SiteSettings& found, const SiteSettings& known, SiteSettings& settings) {
   for (const auto request :
        {&SiteSettings::gpu_request, &SiteSettings::cpu_request, &SiteSettings::mem_request}) {
-    if (!(known.*request)) {
+    if (!known.gpu_request && !(known.*request)) {
       settings.*request = found.*request;
     }
   }
@@ -22,6 +24,8 @@ void adopt_partition(const Survey& survey, const SiteSettings& known, SiteSettin
       fail(Problem::invalid, "there is no partition {}; the site has: {}", *settings.partition,
            describe(survey.partitions));
     }
+  } else if (!known.scheduler_args.empty()) {
+    partition = nullptr;  // Those may well choose one.
   } else if (partition != nullptr) {
     settings.partition = partition->name;
   }
@@ -47,7 +51,7 @@ Task<Survey> survey_site(Site& site, SchedulerKind kind) {
   co_return scheduler->read_survey(outputs);
 }
 
-Task<SiteSettings> discover_settings(Site& site, SiteSettings given) {
+Task<SiteSettings> discover_settings(Site& site, SiteSettings given, NodeCatalog& nodes) {
   co_await site.connect();
   const SiteSettings known = site.settings();
   // Slurm first: it often comes with a qsub that imitates another scheduler's.
@@ -60,6 +64,7 @@ Task<SiteSettings> discover_settings(Site& site, SiteSettings given) {
       given.scheduler = kind;
       adopt_requests(survey.settings, known, given);
       adopt_partition(survey, known, given);
+      nodes.take_survey(site.name(), with_preset(given), survey);
       co_return given;
     } catch (const Error& error) {
       if (error.problem() != Problem::refused) {
@@ -75,14 +80,26 @@ Task<SiteSettings> discover_settings(Site& site, SiteSettings given) {
       site.welcome().host, join(answers, "; "));
 }
 
+Task<std::string> compare_with_site(Site& site, Resources asked) {
+  std::string text = "You asked for " + describe(asked);
+  try {
+    const Survey survey = co_await survey_site(site, site.settings().scheduler.value());
+    text += survey.partitions.empty() ? "" : "; the site has: " + describe(survey.partitions);
+    text += ". Change --gpus, --time, --mem or --partition to fit";
+  } catch (const Error&) {
+    text += ". The scheduler does not answer; try again later";
+  }
+  co_return text;
+}
+
 const Partition* gpu_partition(const std::vector<Partition>& partitions) {
   const auto rank = [](const Partition& partition) {
-    return std::tuple(partition.has_gpus, partition.name == "gpu",
+    return std::tuple(partition.has_gpus(), partition.name == "gpu",
                       contains(lowercase(partition.name), "gpu") && partition.is_default,
                       contains(lowercase(partition.name), "gpu"), partition.is_default);
   };
   const auto best = std::ranges::max_element(partitions, {}, rank);
-  return best != partitions.end() && best->has_gpus ? &*best : nullptr;
+  return best != partitions.end() && best->has_gpus() ? &*best : nullptr;
 }
 
 std::string describe(const std::vector<Partition>& partitions) {
@@ -91,7 +108,7 @@ std::string describe(const std::vector<Partition>& partitions) {
   for (const Partition& partition :
        std::span(partitions).first(std::min(k_most, partitions.size()))) {
     Strings facts;
-    if (partition.has_gpus) {
+    if (partition.has_gpus()) {
       facts.push_back(partition.gpu_types.empty() ? "GPUs" : join(partition.gpu_types, ", "));
     }
     if (partition.max_time) {

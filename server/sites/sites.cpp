@@ -5,6 +5,7 @@
 #include "common/toml.hpp"
 #include "server/log.hpp"
 #include "server/sites/discovery.hpp"
+#include "server/sites/presets.hpp"
 
 namespace gpurun {
 namespace {
@@ -18,8 +19,9 @@ bool scheduler_is_installed() {
 
 }  // namespace
 
-Sites::Sites(Home home, Questions& questions)
+Sites::Sites(Home home, Questions& questions, NodeCatalog& nodes)
     : m_home(std::move(home)),
+      m_nodes(nodes),
       m_login{.state_folder = m_home.state,
               .ssh_agent = own_variable("SSH_AUTH_SOCK"),
               .ask = std::bind_front(&Questions::ask, &questions)} {}
@@ -55,6 +57,7 @@ SiteSettings Sites::load(const std::string& name) const {
   }
   load_toml(file, settings);
   try {
+    settings = with_preset(settings);
     validate(settings);
   } catch (const Error& error) {
     fail(Problem::invalid, "{}: {}", file, error.what());
@@ -105,7 +108,8 @@ SiteInfo Sites::info(const std::string& name) {
                 .link = site->link_state(),
                 .link_problem = site->link_problem(),
                 .settings_file = file_of(name),
-                .settings = site->settings()};
+                .settings = site->settings(),
+                .kinds = m_nodes.kinds(name, site->settings())};
   try {
     info.is_default = default_name() == name;
   } catch (const Error&) {
@@ -133,14 +137,42 @@ void Sites::refuse_if_taken(const std::string& name) const {
   }
 }
 
-Task<> Sites::add(NewSite request) {
+Task<Strings> Sites::offer_preset(Site& site, SiteSettings& settings) {
+  auto name = preset_for_host(settings.ssh.value_or(""));
+  name = name ? name : preset_for_host(site.welcome().host);
+  if (settings.preset || !name) {
+    co_return Strings();
+  }
+  const std::string title = load_preset(*name).title;
+  const Question question{site.name(),
+                          formatted("This looks like {}. Use its preset? [Y/n]", title),
+                          QuestionKind::plain};
+  const auto answer = co_await m_login.ask(question);
+  Strings notes;
+  if (!answer) {
+    notes.push_back(
+        formatted(R"(this looks like {}; for its ready settings, add the line preset = "{}" to {})",
+                  title, *name, file_of(site.name())));
+  } else if (!lowercase(trim(*answer)).starts_with('n')) {
+    settings.preset = name;
+    site.configure(with_preset(settings));
+  }
+  co_return notes;
+}
+
+Task<Strings> Sites::add(NewSite request) {
   validate_site_name(request.name);
   validate(request.settings);
   refuse_if_taken(request.name);
+  SiteSettings settings = request.settings;
   const auto site = std::make_shared<Site>(request.name, m_login);
-  site->configure(request.settings);
+  site->configure(with_preset(settings));
+  Strings notes;
   try {
-    SiteSettings settings = co_await discover_settings(*site, request.settings);
+    co_await site->connect();
+    notes = co_await offer_preset(*site, settings);
+    m_nodes.forget(request.name);
+    settings = co_await discover_settings(*site, settings, m_nodes);
     refuse_if_taken(request.name);
     if (none_configured()) {
       settings.is_default = true;
@@ -156,6 +188,15 @@ Task<> Sites::add(NewSite request) {
   }
   m_sites[request.name] = site;
   log::info("site {} added", request.name);
+  if (settings.preset && settings.preset != k_no_preset) {
+    append(notes, preset_notes(*settings.preset, load_preset(*settings.preset)));
+  }
+  co_return notes;
+}
+
+Task<> Sites::survey(std::shared_ptr<Site> site) {
+  const Survey found = co_await survey_site(*site, site->settings().scheduler.value());
+  m_nodes.take_survey(site->name(), site->settings(), found);
 }
 
 void Sites::remove(const std::string& name) {
@@ -164,6 +205,7 @@ void Sites::remove(const std::string& name) {
     fail(Problem::not_found, "there is no added site {}; see 'gpurun site ls'", name);
   }
   remove_tree(file_of(name));
+  m_nodes.forget(name);
   if (const auto site = m_sites.extract(name)) {
     site.mapped()->disconnect();
   }

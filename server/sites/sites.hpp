@@ -3,26 +3,32 @@
 
 #include "common/home.hpp"
 #include "server/link/questions.hpp"
+#include "server/sites/node_catalog.hpp"
 #include "server/sites/site.hpp"
 
 namespace gpurun {
 
 class Sites {
  public:
-  Sites(Home home, Questions& questions);
+  Sites(Home home, Questions& questions, NodeCatalog& nodes);
 
   bool exists(const std::string& name) const;
   /// Throws if there is none of that name, or its file is bad.
   std::shared_ptr<Site> get(const std::string& name);
-  /// Where a job goes that names no site. Throws if that is not clear.
-  std::string default_name() const;
+  /// The same, but with no name, the default. Throws if it is not clear which that is.
+  std::shared_ptr<Site> get_or_default(const std::optional<std::string>& name) {
+    return get(name ? *name : default_name());
+  }
   bool none_configured() const { return configured_names().empty(); }
 
   SiteInfo info(const std::string& name);
   std::vector<SiteInfo> list();
 
-  /// Logs in and looks around first; nothing is saved unless that works.
-  Task<> add(NewSite request);
+  /// Logs in and looks around first; nothing is saved unless that works. Returns notes for the
+  /// user.
+  Task<Strings> add(NewSite request);
+  /// Asks the scheduler which kinds of node there are.
+  Task<> survey(std::shared_ptr<Site> site);
   void remove(const std::string& name);
 
   void use_ssh_agent(std::string socket) { m_login.ssh_agent = std::move(socket); }
@@ -30,10 +36,14 @@ class Sites {
  private:
   Path file_of(const std::string& name) const { return m_home.sites() / (name + ".toml"); }
   Strings configured_names() const;
+  std::string default_name() const;
   SiteSettings load(const std::string& name) const;
   void refuse_if_taken(const std::string& name) const;
 
+  Task<Strings> offer_preset(Site& site, SiteSettings& settings);
+
   Home m_home;
+  NodeCatalog& m_nodes;
   LoginContext m_login;
   std::map<std::string, std::shared_ptr<Site>> m_sites;
 };

@@ -114,6 +114,17 @@ void JobStore::save(const AllocationRecord& allocation) {
                      to_json(allocation));
 }
 
+void JobStore::move_job(AllocationRecord old, const AllocationRecord& next,
+                        const Submission& submission) {
+  Database::Transaction transaction(m_database);
+  old.job_id.clear();
+  save(old);
+  save(next);
+  m_database.execute("UPDATE job_specs SET submission = ? WHERE job = ?", to_json(submission),
+                     number_of(next.job_id));
+  transaction.commit();
+}
+
 void JobStore::remove_allocation(const std::string& name) {
   m_database.execute("DELETE FROM allocations WHERE name = ?", name);
 }

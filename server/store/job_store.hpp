@@ -25,8 +25,14 @@ struct AllocationRecord {
   /// Unique everywhere; also the scheduler job's name.
   std::string name;
   std::string site;
+  /// Empty once the job has moved on to another.
   std::string job_id;
   std::string folder;
+  /// Sonames of those that go to the site.
+  Strings libraries;
+  bool learn = false;
+  /// How many nodes the job has been unfit for, in earlier allocations.
+  int misfits = 0;
   /// Counted before each one is made.
   int submit_attempts = 0;
   bool submitted = false;
@@ -35,8 +41,8 @@ struct AllocationRecord {
   uint64_t output_bytes = 0;
 };
 BOOST_DESCRIBE_STRUCT(AllocationRecord, (),
-                      (name, site, job_id, folder, submit_attempts, submitted, journal_offset,
-                       output_bytes))
+                      (name, site, job_id, folder, libraries, learn, misfits, submit_attempts,
+                       submitted, journal_offset, output_bytes))
 
 struct JobFilter {
   std::optional<std::string> site;
@@ -65,6 +71,8 @@ class JobStore {
   bool refers_to_blob(const std::string& sha256) const;
 
   void save(const AllocationRecord& allocation);
+  /// The job leaves `old` for `next`, to be submitted like this.
+  void move_job(AllocationRecord old, const AllocationRecord& next, const Submission& submission);
   void remove_allocation(const std::string& name);
   std::vector<AllocationRecord> allocations() const;
 

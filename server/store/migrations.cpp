@@ -43,6 +43,11 @@ CREATE TABLE allocations (
   name   TEXT PRIMARY KEY,
   record TEXT NOT NULL
 );
+
+CREATE TABLE site_nodes (
+  site      TEXT PRIMARY KEY,
+  knowledge TEXT NOT NULL
+);
 )sql"};
 
 }  // namespace

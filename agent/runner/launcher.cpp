@@ -1,0 +1,64 @@
+#include "agent/runner/launcher.hpp"
+
+#include <unistd.h>
+
+#include "common/files.hpp"
+#include "common/system.hpp"
+#include "schema/site.hpp"
+
+namespace gpurun {
+namespace {
+
+struct Launch {
+  Strings argv;
+  /// Laid over the environment inside the wrapper.
+  Environment variables;
+  std::string folder;
+};
+BOOST_DESCRIBE_STRUCT(Launch, (), (argv, variables, folder))
+
+}  // namespace
+
+Command wrapped(Command command, const StartJob& order, const AllocationFolder& allocation) {
+  if (order.launch_wrapper.empty()) {
+    return command;
+  }
+  Environment& outside = command.environment.value();
+  Launch launch{command.argv, order.spec.env, command.folder};
+  for (const char* name : {"LD_PRELOAD", "ASAN_OPTIONS", "TERM", "PWD"}) {
+    if (const auto moved = outside.extract(name)) {
+      launch.variables[name] = moved.mapped();
+    }
+  }
+  const Path file = allocation.path() / "launch.json";
+  write_file(file, to_json(launch), k_private_file, Durability::cached);
+
+  const Environment values = {
+      {"root", allocation.site().root},
+      {"folder", command.folder},
+      {"name", allocation.name()},
+      {"visible_gpus", variable(outside, "CUDA_VISIBLE_DEVICES").value_or("")},
+      {"uid", std::to_string(getuid())},
+      {"gid", std::to_string(getgid())}};
+  command.argv.clear();
+  for (const auto& word : order.launch_wrapper) {
+    command.argv.push_back(fill_template(word, values));
+  }
+  append(command.argv, {own_executable(), "launch", file});
+  return command;
+}
+
+void launch_from_file(const Path& file) {
+  const auto text = read_file(file);
+  if (!text) {
+    fail(Problem::system,
+         "cannot read {}; the site's launch_wrapper has to mount {{root}} and keep your user id",
+         file);
+  }
+  const auto launch = from_json<Launch>(*text);
+  Environment environment = current_environment();
+  lay_over(environment, launch.variables);
+  become({.argv = launch.argv, .environment = environment, .folder = launch.folder});
+}
+
+}  // namespace gpurun

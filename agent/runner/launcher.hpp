@@ -1,0 +1,18 @@
+// Starts a job's commands, through the site's launch wrapper if it has one.
+#pragma once
+
+#include "agent/allocation_folder.hpp"
+#include "common/process.hpp"
+#include "schema/journal.hpp"
+
+namespace gpurun {
+
+/// `command` as it has to be started. A wrapper such as `docker run` is given the agent to run,
+/// which reads the command and the job's variables from a private file: a wrapper passes no
+/// environment on, and its command line is there for all to see.
+Command wrapped(Command command, const StartJob& order, const AllocationFolder& allocation);
+
+/// The other half: `gpurun-agent launch FILE`.
+[[noreturn]] void launch_from_file(const Path& file);
+
+}  // namespace gpurun

@@ -1,0 +1,19 @@
+// Calling nvcc, on the laptop and on the node alike.
+#pragma once
+
+#include "common/fit/version.hpp"
+#include "schema/job.hpp"
+
+namespace gpurun {
+
+/// From the output of `nvcc --version`.
+std::optional<Version> nvcc_version_in(std::string_view banner);
+
+/// `facts`, and the variables that change what nvcc makes.
+Strings compiler_identity(Strings facts, const Environment& environment);
+
+/// To be run in the build's folder. `targets` give way to any that the user has named.
+Strings nvcc_command(const std::string& nvcc, const SourceBuild& build, const Strings& targets,
+                     const Path& output);
+
+}  // namespace gpurun
