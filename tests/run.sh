@@ -20,7 +20,8 @@ skip() {
 
 preset=release
 build_only=false
-pytest=(/usr/bin/python3 -m pytest -n 4 -ra -p no:cacheprovider -o testpaths=tests/e2e)
+pytest=(/usr/bin/python3 -m pytest -n 4 -p no:cacheprovider
+  -c tests/pytest.ini --rootdir . -o testpaths=tests/e2e)
 for argument; do
   case $argument in
     --sanitize) preset=sanitize ;;
