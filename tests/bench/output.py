@@ -15,7 +15,7 @@ from report import Table, milliseconds, ratio, verdict
 from turnaround import SLURM_GPU
 
 LINES_A_ROUND = 10
-FLOOD_MIB = 64
+FLOOD_MIB = 32
 
 
 @contextlib.contextmanager

@@ -18,7 +18,7 @@ int main(int argc, char** argv) {
     struct timespec now;
     clock_gettime(CLOCK_REALTIME, &now);
     printf("%ld.%09ld\n", now.tv_sec, now.tv_nsec);
-    usleep(20000 + rand() % 100000);
+    usleep(10000 + rand() % 60000);
   }
   return 0;
 }

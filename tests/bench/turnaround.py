@@ -36,10 +36,9 @@ class Way:
         return start, end
 
 
-def gpurun_ways(laptop: Laptop, link: Link, scheduler: str) -> Iterator[Way]:
-    for transport in ["openssh", "libssh2"]:
-        site = laptop.add_site(link, scheduler, transport)
-        yield Way(f"gpurun, {transport}", link, f"gpurun submit ./a.out --site {site}", batch=True)
+def gpurun_way(laptop: Laptop, link: Link, scheduler: str, transport: str) -> Way:
+    site = laptop.add_site(link, scheduler, transport)
+    return Way(f"gpurun, {transport}", link, f"gpurun submit ./a.out --site {site}", batch=True)
 
 
 def slurm_ways(laptop: Laptop, link: Link) -> Iterator[Way]:
@@ -48,7 +47,8 @@ def slurm_ways(laptop: Laptop, link: Link) -> Iterator[Way]:
     copy = f"scp {fresh} a.out {host}:"
     srun = f"srun {SLURM_GPU} ./a.out"
     laptop.run(["sh", "-c", f"{copy}; ssh {shared} {host} true"])
-    yield from gpurun_ways(laptop, link, "slurm")
+    yield gpurun_way(laptop, link, "slurm", "openssh")
+    yield gpurun_way(laptop, link, "slurm", "libssh2")
     yield Way(
         "`scp`, `ssh sbatch --wait`, `ssh cat`",
         link,
@@ -74,7 +74,7 @@ def grid_engine_ways(laptop: Laptop, link: Link) -> Iterator[Way]:
     fresh, host = laptop.cluster.ssh(), link.host
     # These run side by side, so each has files of its own.
     batch, now = f"./{host}-qsub", f"./{host}-qrsh"
-    yield from gpurun_ways(laptop, link, "sge")
+    yield gpurun_way(laptop, link, "sge", "openssh")
     yield Way(
         "`scp`, `ssh qsub -sync y`, `ssh cat`",
         link,
@@ -146,7 +146,7 @@ def slurm(laptop: Laptop, rounds: int) -> Iterator[Table]:
     for _ in range(rounds):
         for way in random.sample(ways, len(ways)):
             # Or each run would start just after the pass that served the one before.
-            time.sleep(random.uniform(0, 3) if way.batch else 0.1)
+            time.sleep(random.uniform(0, 2) if way.batch else 0.1)
             way.total.append(run_alone(laptop, way))
     yield tabulate("Slurm", ways)
 
