@@ -70,6 +70,11 @@ def tour_a_new_site(api, ssh):
     assert api("post", "/v1/sites/hpc/login")["link"] == "connected"
     assert api("get", "/v1/sites/hpc") in api("get", "/v1/sites")["sites"]
 
+    surveyed = api("post", "/v1/sites/hpc/survey")["kinds"]
+    assert {"a100", "h100", "v100"} <= {kind["gpu_type"] for kind in surveyed}
+    kinds = api("get", "/v1/nodes?site=hpc&partition=small")["kinds"]
+    assert [kind["gpu_type"] for kind in kinds] == ["v100"]
+
 
 def test_every_operation_replies_as_described(api, gpurun, new_account):
     tour_a_new_site(api, SshFiles(gpurun.root / "ssh", new_account()))

@@ -106,5 +106,6 @@ def test_a_killed_runner_takes_the_jobs_processes_with_it(gpurun, site, half):
     pids = marks.wait(3)
     runners = site.account.agents("run")
     kill(sorted(runners, key=lambda runner: runner.parent() in runners)[half])
-    assert client.finish(None).returncode != 0
+    client.finish(125)
+    assert gpurun.job()["state"] in ("failed", "lost")
     await_exit(*pids)

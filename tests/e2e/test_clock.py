@@ -34,7 +34,7 @@ def test_a_wrong_or_stepping_clock_changes_nothing(gpurun, new_account, shift_cl
     assert error.total_seconds() > 11 * HOUR
 
     shift_clock(-12 * HOUR)
-    kill(*site.account.agents("relay"))
+    kill(site.account.relay())
     first.open()
     client.expect("b\n")
 

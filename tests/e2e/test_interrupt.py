@@ -115,7 +115,7 @@ def test_closing_the_terminal_leaves_the_job_and_the_gateway_that_it_started(gpu
 
 @on("slurm-bash")
 def test_ctrl_c_during_the_upload_leaves_no_job_in_the_queue(gpurun, site):
-    (relay,) = site.account.agents("relay")
+    relay = site.account.relay()
     relay.suspend()
     terminal = gpurun.terminal("submit", "./probe", site.held)
     gpurun.await_job(state="staging")

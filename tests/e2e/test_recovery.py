@@ -26,8 +26,7 @@ def kill_ssh(gpurun, site):
 
 
 def kill_relay(gpurun, site):
-    (relay,) = site.account.agents("relay")
-    kill(relay)
+    kill(site.account.relay())
 
 
 def assert_is_a_whole_count(output):
@@ -144,7 +143,7 @@ def test_an_upload_that_loses_its_link_is_finished_on_the_next(gpurun, site):
     with (gpurun.folder / script).open("ab") as program:
         program.write(b"#" * 200 + b"\n" + padding)
     expected = hashlib.sha256((gpurun.folder / script).read_bytes()).hexdigest()
-    (relay,) = site.account.agents("relay")
+    relay = site.account.relay()
     client = gpurun.start("submit", script)
     eventually(lambda: list(site.root.glob("blobs/*")), "the upload to start")
     kill(relay)

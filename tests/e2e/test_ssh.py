@@ -93,7 +93,7 @@ def test_a_lost_login_is_a_state_of_the_site_and_fails_no_job(gpurun, login):
     job = gpurun.detach("./probe", "await", gate, "say", "end")
     gpurun.await_job(job, state="running")
 
-    kill(*login.account.agents("relay"))
+    kill(login.account.relay())
     eventually(lambda: gpurun.json("site", "show", "hpc")["link"] == "login_needed", "the state")
     assert gpurun.job(job)["state"] == "running"
     assert "gpurun site login" in gpurun("status", job).out

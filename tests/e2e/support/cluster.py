@@ -130,12 +130,19 @@ class Account:
         return attempts
 
     def processes(self):
-        found = psutil.process_iter(["uids", "cmdline"])
+        found = psutil.process_iter(["uids", "cmdline", "ppid"])
         return [p for p in found if p.info["uids"].real == self.uid and p.info["cmdline"]]
 
     def agents(self, role):
         """Its processes `gpurun-agent relay` or `gpurun-agent run`."""
         return [p for p in self.processes() if p.info["cmdline"][1:2] == [role]]
+
+    def relay(self):
+        """A child of the relay looks the same until its exec."""
+        found = self.agents("relay")
+        pids = [process.pid for process in found]
+        (relay,) = (process for process in found if process.info["ppid"] not in pids)
+        return relay
 
     def logs(self):
         logs = {}

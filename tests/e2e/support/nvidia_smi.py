@@ -3,6 +3,7 @@
 Stands in for nvidia-smi on a node that has one GPU for each figure.
 """
 
+import os
 import sys
 
 options = dict(argument.split("=", 1) for argument in sys.argv[2:])
@@ -12,7 +13,8 @@ if set(options["--format"].split(",")) != {"csv", "noheader", "nounits"}:
 for index, used in enumerate(map(int, sys.argv[1].split(","))):
     gpu = {
         "index": index,
-        "uuid": f"GPU-5fd8a6c2-41b7-9e03-c2aa-{index:012}",
+        # Jobs reserve GPUs by UUID, and parallel tests must not compete.
+        "uuid": f"GPU-{os.getuid():08x}-41b7-9e03-c2aa-{index:012}",
         "name": "Tesla V100-SXM2-16GB",
         "compute_cap": "7.0",
         "driver_version": "525.105.17",

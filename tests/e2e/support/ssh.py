@@ -32,6 +32,7 @@ class SshFiles:
         self.config.write_text(
             f"Host login\n HostName 127.0.0.1\n Port {port}\n IdentityFile {self.key}\n"
             f" UserKnownHostsFile {self.known_hosts}\n GlobalKnownHostsFile /dev/null\n"
+            " KexAlgorithms curve25519-sha256\n"  # the default is most of a login's CPU time
         )
 
     def use_key(self, kind):
