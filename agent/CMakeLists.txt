@@ -1,3 +1,5 @@
+add_subdirectory(workspace)
+
 # Preloaded into programs. It links with no libc, so it asks for no glibc version.
 add_library(gpurun_line_buffer MODULE runner/line_buffer_preload.c)
 target_compile_options(gpurun_line_buffer PRIVATE -Wall -Wextra -fno-stack-protector

@@ -44,13 +44,13 @@ std::vector<Path> AllocationFolder::inboxes() const {
       found.push_back(m_path / entry);
     }
   }
-  std::ranges::sort(found, std::greater(), inbox_number);
+  std::ranges::sort(found, {}, inbox_number);
   return found;
 }
 
 Path AllocationFolder::new_inbox() const {
   const auto existing = inboxes();
-  for (int64_t number = existing.empty() ? 0 : inbox_number(existing.front()) + 1;; ++number) {
+  for (int64_t number = existing.empty() ? 0 : inbox_number(existing.back()) + 1;; ++number) {
     Path inbox = m_path / formatted("in.{}", number);
     if (mkdir(inbox.c_str(), S_IRWXU) == 0) {
       return inbox;
@@ -61,12 +61,10 @@ Path AllocationFolder::new_inbox() const {
   }
 }
 
-std::optional<Path> AllocationFolder::inbox_newer_than(const std::optional<Path>& current) const {
+std::optional<Path> AllocationFolder::inbox_after(const std::optional<Path>& current) const {
   for (const auto& inbox : inboxes()) {
-    if (current && inbox_number(inbox) <= inbox_number(*current)) {
-      break;
-    }
-    if (!read_journal(inbox, 0).empty()) {
+    if ((!current || inbox_number(inbox) > inbox_number(*current)) &&
+        !read_journal(inbox, 0).empty()) {
       return inbox;
     }
   }

@@ -29,13 +29,13 @@ class AllocationFolder {
   bool withdraw() const;
 
   Path new_inbox() const;
-  /// The newest inbox that has a frame in it, if that is not `current` or older.
-  std::optional<Path> inbox_newer_than(const std::optional<Path>& current) const;
+  /// The oldest inbox after `current` that has a frame in it.
+  std::optional<Path> inbox_after(const std::optional<Path>& current) const;
 
   void remove() const;
 
  private:
-  /// Newest first.
+  /// Oldest first.
   std::vector<Path> inboxes() const;
 
   Path m_path;

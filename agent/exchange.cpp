@@ -10,6 +10,7 @@ constexpr Interval k_sync_pause = 150ms;
 constexpr Interval k_lively_poll = 100ms;
 constexpr Interval k_quiet_poll = 500ms;
 constexpr Interval k_lively_for = 5s;
+constexpr Interval k_queued_poll = 10s;
 
 constexpr Interval k_retry_after_failure = 1s;
 
@@ -92,14 +93,22 @@ void Exchange::close() {
   drop_direct();
 }
 
+Interval Exchange::poll_interval() const {
+  const Interval silence = Clock::now() - m_last_arrival;
+  if (m_received == 0) {
+    // Hundreds of jobs may wait for hours; a twentieth more of the wait is not felt.
+    return std::clamp(silence / 20, k_quiet_poll, k_queued_poll);
+  }
+  return silence < k_lively_for ? k_lively_poll : k_quiet_poll;
+}
+
 Task<std::string> Exchange::receive() {
   while (m_open) {
     std::string frames;
     if (m_direct) {
       frames = co_await receive_directly(m_direct);
     } else if (frames = read_journal(m_incoming, m_received); frames.empty()) {
-      const bool lively = Clock::now() < m_last_arrival + k_lively_for;
-      co_await m_source_changed.wait(Clock::now() + (lively ? k_lively_poll : k_quiet_poll));
+      co_await m_source_changed.wait(Clock::now() + poll_interval());
     }
     if (!frames.empty()) {
       m_received += frames.size();

@@ -45,6 +45,7 @@ class Exchange : public std::enable_shared_from_this<Exchange> {
   Task<bool> greet(std::shared_ptr<Direct> direct);
   Task<> mirror(std::shared_ptr<Direct> direct);
   void drop_direct();
+  Interval poll_interval() const;
   Task<> keep_synced();
 
   JournalWriter m_outgoing;
@@ -56,7 +57,7 @@ class Exchange : public std::enable_shared_from_this<Exchange> {
 
   Path m_incoming;
   uint64_t m_received = 0;
-  Deadline m_last_arrival;
+  Deadline m_last_arrival = Clock::now();
   Event m_source_changed;
 
   std::shared_ptr<Direct> m_direct;

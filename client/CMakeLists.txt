@@ -1,3 +1,5 @@
+add_subdirectory(folder)
+
 gpurun_library(gpurun_client
   command_line.cpp console.cpp follower.cpp gateway_client.cpp gateway_start.cpp job_narrator.cpp
   local_build.cpp node_report.cpp package.cpp packer.cpp probe.cpp prompter.cpp

@@ -34,6 +34,10 @@ void pass_on_interrupts(const std::string& id) {
       console().complain(formatted("job {} will be killed as soon as it can be reached", id));
       console().exit_interrupted();
     }
+    if (count == 2) {
+      console().say(
+          formatted("killing job {}; Ctrl-C once more leaves without waiting for that", id));
+    }
     spawn(count == 1 ? interrupt(id) : cancel(id, true));
   });
 }

@@ -106,7 +106,8 @@ void probe_when_idle(int socket) {
   set_option(socket, SOL_SOCKET, SO_KEEPALIVE, 1);
   set_option(socket, IPPROTO_TCP, TCP_KEEPIDLE, 5);
   set_option(socket, IPPROTO_TCP, TCP_KEEPINTVL, 3);
-  set_option(socket, IPPROTO_TCP, TCP_KEEPCNT, 3);
+  // Probes are sent only while nothing else is unacknowledged; this limit holds either way.
+  set_option(socket, IPPROTO_TCP, TCP_USER_TIMEOUT, 15'000);
 }
 
 Task<> accept_all(std::shared_ptr<AsyncFd> listener, std::function<void(Fd)> take) {

@@ -1,6 +1,7 @@
 #include "common/system.hpp"
 
 #include <fcntl.h>
+#include <sys/resource.h>
 #include <sys/utsname.h>
 #include <unistd.h>
 
@@ -82,6 +83,13 @@ std::string host_name() {
 
 std::string machine_architecture() {
   return system_names().machine;
+}
+
+void raise_descriptor_limit() {
+  rlimit limit{};
+  getrlimit(RLIMIT_NOFILE, &limit);
+  limit.rlim_cur = std::max(limit.rlim_cur, std::min<rlim_t>(limit.rlim_max, 16384));
+  setrlimit(RLIMIT_NOFILE, &limit);
 }
 
 std::string random_hex(size_t byte_count) {

@@ -22,6 +22,9 @@ std::string host_name();
 /// As `uname -m` prints it.
 std::string machine_architecture();
 
+/// For a program that keeps a few descriptors open for each job.
+void raise_descriptor_limit();
+
 /// Unpredictable: good for keys and tokens.
 std::string random_hex(size_t byte_count);
 

@@ -29,12 +29,20 @@ enum class FrameKind : uint32_t {
   claim_allocation = 12,
   close_allocation = 13,
   remove_files = 14,
+  list_results = 18,
+  read_result = 19,
+  // Blobs, to a relay or a runner (transfer.hpp)
+  find_blobs = 15,
+  blob_piece = 16,
+  blob_batch = 17,
   // Orders to a runner (journal.hpp)
   dial = 100,
   start_job = 101,
   input = 102,
   interrupt_job = 103,
   stop_job = 104,
+  resize_terminal = 105,
+  set_idle_limit = 106,
   // Records from a runner (journal.hpp)
   runner_started = 200,
   job_started = 201,
@@ -43,6 +51,7 @@ enum class FrameKind : uint32_t {
   job_ended = 204,
   runner_failed = 205,
   node_learnt = 206,
+  runner_ended = 207,
 };
 
 constexpr size_t k_frame_header_size = 24;

@@ -36,8 +36,19 @@ std::string describe(const Resources& resources);
 struct InputFile : Blob {
   std::string path;
   bool executable = false;
+  /// Seconds since 1970; 0 for the time of the copy.
+  int64_t modified = 0;
 };
-BOOST_DESCRIBE_STRUCT(InputFile, (Blob), (path, executable))
+BOOST_DESCRIBE_STRUCT(InputFile, (Blob), (path, executable, modified))
+
+/// A file that a program has made or changed.
+struct ResultFile {
+  std::string path;
+  uint64_t size = 0;
+  int64_t modified_ns = 0;
+  bool executable = false;
+};
+BOOST_DESCRIBE_STRUCT(ResultFile, (), (path, size, modified_ns, executable))
 
 /// Which of the user's output streams are terminals, and of what kind.
 struct Terminal {
@@ -97,6 +108,12 @@ struct JobSpec {
   Strings args;
   bool remote = false;
   std::vector<InputFile> files;
+  /// To be made even though no file is in them.
+  Strings folders;
+  /// From a name in the job's folder to a path at the site.
+  std::map<std::string, std::string> links;
+  /// Patterns for the results that come back by themselves; none for all.
+  Strings outputs;
   std::optional<Blob> stdin_file;
   std::optional<ProgramNeeds> needs;
   /// Used on the node if the program is not among `files`, or does not fit there.
@@ -113,8 +130,9 @@ struct JobSpec {
   Attachment attachment = Attachment::detached;
 };
 BOOST_DESCRIBE_STRUCT(JobSpec, (),
-                      (program, args, remote, files, stdin_file, needs, build, probe, env, modules,
-                       name, site, resources, scheduler_args, terminal, attachment))
+                      (program, args, remote, files, folders, links, outputs, stdin_file, needs,
+                       build, probe, env, modules, name, site, resources, scheduler_args, terminal,
+                       attachment))
 
 /// The job's blobs, once each: of its libraries, all or only those with these sonames.
 std::vector<Blob> blobs_of(const JobSpec& spec,

@@ -390,6 +390,7 @@ components:
         <<: *blob
         path: {$ref: '#/components/schemas/Bytes', description: Below the job's folder.}
         executable: {type: boolean}
+        modified: {type: integer, description: Seconds since 1970; 0 for the time of the copy.}
 
     SourceBuild:
       type: object
@@ -462,6 +463,9 @@ components:
         args: {$ref: '#/components/schemas/ByteStrings'}
         remote: {type: boolean}
         files: {type: array, items: {$ref: '#/components/schemas/InputFile'}}
+        folders: {$ref: '#/components/schemas/ByteStrings', description: To be made even if no file is in them.}
+        links: {$ref: '#/components/schemas/Environment', description: From a name in the job's folder to a path at the site.}
+        outputs: {$ref: '#/components/schemas/ByteStrings', description: Patterns for the results that are wanted.}
         stdin_file:
           description: In place of stdin from a client.
           oneOf: [{$ref: '#/components/schemas/Blob'}, {type: 'null'}]

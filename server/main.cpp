@@ -1,6 +1,5 @@
 // gpurun-gateway: keeps jobs and links, and serves the API. `gpurun` starts it when it is needed.
 #include <fcntl.h>
-#include <sys/resource.h>
 #include <unistd.h>
 
 #include <csignal>
@@ -23,14 +22,6 @@ constexpr std::string_view k_usage =
 void detach_stderr(const Home& home) {
   const Fd crash_log = open_file(home.state / "crash.log", O_WRONLY | O_CREAT | O_APPEND);
   dup2(crash_log.get(), STDERR_FILENO);
-}
-
-/// Each followed job takes a few descriptors.
-void raise_descriptor_limit() {
-  rlimit limit{};
-  getrlimit(RLIMIT_NOFILE, &limit);
-  limit.rlim_cur = std::max(limit.rlim_cur, std::min<rlim_t>(limit.rlim_max, 16384));
-  setrlimit(RLIMIT_NOFILE, &limit);
 }
 
 Task<int> serve_until_stopped(Gateway& gateway, bool detach) {

@@ -199,6 +199,7 @@ class Relay {
 }  // namespace
 
 Task<int> run_relay() {
+  raise_descriptor_limit();
   write_all(STDOUT_FILENO, formatted("\n{}ready\n", k_link_marker), "the link");
   const auto gateway = std::make_shared<Channel>(
       std::make_shared<PipePair>(duplicate(STDIN_FILENO), duplicate(STDOUT_FILENO)));

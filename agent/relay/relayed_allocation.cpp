@@ -28,6 +28,9 @@ RelayedAllocation::RelayedAllocation(const OpenAllocation& request, std::string_
   if (request.create) {
     make_folders(m_folder.inputs());
   } else if (!file_exists(m_folder.path())) {
+    if (errno != ENOENT) {
+      fail_errno("cannot reach {}", m_folder.path());
+    }
     fail(Problem::not_found, "the folder {} has vanished", m_folder.path());
   }
   m_exchange = std::make_shared<Exchange>(m_folder.new_inbox());

@@ -86,7 +86,9 @@ Task<GpuChoice> choose_gpus(int count, GpuOwner owner, const Environment& schedu
   GpuChoice choice;
   const auto preset = variable(owner == GpuOwner::user ? job : scheduler, k_visible);
   if (count == 0 || preset) {
-    choice.variables[k_visible] = count == 0 ? "" : *preset;
+    choice.variables = count > 0 && owner == GpuOwner::scheduler
+                           ? showing({*preset})
+                           : Environment{{k_visible, count == 0 ? "" : *preset}};
     co_return choice;
   }
   Strings granted = granted_by_grid_engine(scheduler);

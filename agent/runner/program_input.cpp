@@ -6,6 +6,8 @@ void ProgramInput::add(const Input& order, std::string_view bytes) {
   if (!m_ended && order.offset <= m_received && order.offset + bytes.size() > m_received) {
     m_pending += bytes.substr(m_received - order.offset);
     m_received = order.offset + bytes.size();
+  } else if (!bytes.empty() && m_taken > order.offset) {
+    m_on_taken(m_taken);  // The sender has started over, and missed the news.
   }
   m_ended = m_ended || order.last;
   m_changed.notify();
@@ -30,7 +32,8 @@ Task<> ProgramInput::feed(Fd pipe) {
     if (!taken) {
       co_return;  // The program closed its stdin; the sender stops when its window is full.
     }
-    m_on_taken(reached);
+    m_taken = reached;
+    m_on_taken(m_taken);
   }
 }
 

@@ -21,6 +21,7 @@ class ProgramInput : public std::enable_shared_from_this<ProgramInput> {
   std::function<void(uint64_t)> m_on_taken;
   std::string m_pending;
   uint64_t m_received = 0;
+  uint64_t m_taken = 0;
   bool m_ended = false;
   Event m_changed;
 };

@@ -88,18 +88,24 @@ class Runner : public std::enable_shared_from_this<Runner> {
     }
   }
 
-  /// Each inbox repeats all orders that still matter, so only the newest is followed.
+  /// Only the newest inbox is followed. Older ones are read to their end first, since they may
+  /// hold stdin that nobody has any longer.
   bool adopt_newer_inbox() {
-    const auto inbox = m_folder.inbox_newer_than(m_inbox);
-    if (!inbox) {
-      return false;
+    while (const auto inbox = m_folder.inbox_after(m_inbox)) {
+      for (uint64_t offset = m_exchange->received(); m_inbox;) {
+        const std::string orders = read_journal(*m_inbox, offset);
+        if (orders.empty()) {
+          break;
+        }
+        offset += for_each_frame(orders, [this](const Frame& order) { obey(order); });
+      }
+      m_inbox = inbox;
+      m_exchange->follow(*inbox, 0);
+      if (m_dialer) {
+        std::exchange(m_dialer, nullptr)->stop();
+      }
     }
-    m_inbox = inbox;
-    m_exchange->follow(*inbox, 0);
-    if (m_dialer) {
-      std::exchange(m_dialer, nullptr)->stop();
-    }
-    return true;
+    return m_inbox.has_value();
   }
 
   Task<> watch_inboxes() {

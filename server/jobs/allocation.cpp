@@ -67,6 +67,7 @@ void Allocation::watch_queue() {
 Task<> Allocation::drive() {
   show_link_problem();
   m_gone_since.reset();  // Silence while there was no link says nothing.
+  std::optional<Error> failure;
   try {
     if (!m_outcome) {
       std::vector<Blob> missing = co_await open();
@@ -75,17 +76,31 @@ Task<> Allocation::drive() {
       }
     }
   } catch (const Error& error) {
-    const bool may_be_running = m_record.submitted || m_runner_has_claim;
-    if (!m_link->is_open() || (may_be_running && error.problem() != Problem::not_found)) {
-      throw;
-    }
-    m_outcome = {may_be_running ? JobState::lost : JobState::failed, error.what()};
+    m_link->throw_if_closed();
+    failure = error;
+  }
+  if (failure) {
+    co_await give_up_unless_running(*failure);
   }
   if (!m_outcome) {
     watch_queue();
     co_await follow();
   }
   co_await conclude();
+}
+
+Task<> Allocation::give_up_unless_running(Error error) {
+  if (error.problem() == Problem::not_found && m_record.submit_attempts > 0) {
+    m_outcome = {JobState::lost, error.what()};
+    co_return;
+  }
+  if (m_record.submit_attempts > 0 && !m_record.submitted) {
+    co_await claim();
+  }
+  if (m_record.submitted || m_runner_has_claim) {
+    throw Error(error);
+  }
+  m_outcome = {JobState::failed, error.what()};
 }
 
 Task<std::vector<Blob>> Allocation::open() {

@@ -28,6 +28,7 @@ class Allocation {
  private:
   Task<> drive();
   Task<std::vector<Blob>> open();
+  Task<> give_up_unless_running(Error error);
   Task<> clear_up();
   void show_link_problem();
   void watch_queue();
@@ -74,6 +75,8 @@ class Allocation {
   std::optional<Deadline> m_stop_since;
   std::optional<Deadline> m_gone_since;
   bool m_cancel_sent = false;
+  /// The scheduler never had it, beyond doubt.
+  bool m_clearly_refused = false;
   std::optional<JobEnded> m_ended;
   std::optional<Outcome> m_outcome;
 };

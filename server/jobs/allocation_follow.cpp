@@ -198,8 +198,9 @@ Task<> Allocation::conclude() {
       m_ended ? outcome_of(*m_ended, control, m_detail.resources.time.value()) : *m_outcome;
   const bool was_evicted = m_ended && m_ended->cause == EndCause::scheduler && !control.stop_signal;
   // A runner that has said goodbye ends its allocation by itself. Anything else is made sure of.
-  const bool may_linger = m_record.submit_attempts > 1 ||
-                          (m_record.submitted && (!m_ended || control.stop_signal || was_evicted));
+  const bool may_linger =
+      m_record.submit_attempts > 1 || (m_record.submit_attempts == 1 && !m_clearly_refused &&
+                                       (!m_ended || control.stop_signal || was_evicted));
   if (may_linger) {
     co_await release();
   }

@@ -38,6 +38,7 @@ Task<> Allocation::submit(std::vector<Blob> missing) {
       co_return;
     }
     if (!answer.doubtful && !m_job->control().stop_signal) {
+      m_clearly_refused = m_record.submit_attempts == 1;
       co_await refuse(answer.message);
       co_return;
     }
@@ -49,6 +50,7 @@ Task<> Allocation::submit(std::vector<Blob> missing) {
 }
 
 Task<SubmitAnswer> Allocation::submit_once(std::vector<Blob> missing) {
+  m_site->queue().forget(m_record.name);  // That it was absent before says nothing about this try.
   Upload upload(*m_link, m_blobs, [this](Progress progress) {
     m_job->show([&](Job& job) { job.upload = progress; });
     return !m_job->control().stop_signal;

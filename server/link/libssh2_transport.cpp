@@ -44,6 +44,18 @@ class ChannelPump {
   }
 
  private:
+  /// libssh2 1.10 takes no other call while a packet of this one is half sent.
+  ssize_t finished(const std::function<ssize_t()>& call) const {
+    ssize_t result = call();
+    while (result == LIBSSH2_ERROR_EAGAIN && (libssh2_session_block_directions(m_login.session()) &
+                                              LIBSSH2_SESSION_BLOCK_OUTBOUND) != 0) {
+      std::array watched = {pollfd{m_login.socket(), POLLOUT}, pollfd{m_local, 0}};
+      poll(watched.data(), watched.size(), -1);
+      result = watched[1].revents == 0 ? call() : LIBSSH2_ERROR_SOCKET_DISCONNECT;
+    }
+    return result;
+  }
+
   /// The bytes that a call moved; notes the end of the stream.
   size_t outcome(ssize_t result, bool would_block) {
     m_moved = m_moved || result > 0;
@@ -57,8 +69,9 @@ class ChannelPump {
       m_up.pending = std::span(m_up.buffer).first(outcome(count, count < 0 && errno == EAGAIN));
     }
     if (!m_up.pending.empty()) {
-      const ssize_t count =
-          libssh2_channel_write(m_channel, m_up.pending.data(), m_up.pending.size());
+      const ssize_t count = finished([this] {
+        return libssh2_channel_write(m_channel, m_up.pending.data(), m_up.pending.size());
+      });
       m_up.pending =
           m_up.pending.subspan(outcome(count, count == 0 || count == LIBSSH2_ERROR_EAGAIN));
     }
@@ -66,8 +79,9 @@ class ChannelPump {
 
   void move_down() {
     if (m_down.pending.empty()) {
-      const ssize_t count =
-          libssh2_channel_read(m_channel, m_down.buffer.data(), m_down.buffer.size());
+      const ssize_t count = finished([this] {
+        return libssh2_channel_read(m_channel, m_down.buffer.data(), m_down.buffer.size());
+      });
       const bool more =
           count == LIBSSH2_ERROR_EAGAIN || (count == 0 && libssh2_channel_eof(m_channel) == 0);
       m_down.pending = std::span(m_down.buffer).first(outcome(count, more));
@@ -81,21 +95,20 @@ class ChannelPump {
 
   void collect_errors() {
     std::array<char, 4096> buffer{};
-    const ssize_t count = libssh2_channel_read_stderr(m_channel, buffer.data(), buffer.size());
+    const ssize_t count = finished(
+        [&] { return libssh2_channel_read_stderr(m_channel, buffer.data(), buffer.size()); });
     m_errors.append(buffer.data(), outcome(count, true));
     m_errors.erase(0, m_errors.size() - std::min(m_errors.size(), k_max_error_text));
   }
 
   void await_progress() {
-    const bool sending =
-        (libssh2_session_block_directions(m_login.session()) & LIBSSH2_SESSION_BLOCK_OUTBOUND) != 0;
-    if (!sending && !m_up.pending.empty() && libssh2_channel_window_write(m_channel) > 0) {
+    if (!m_up.pending.empty() && libssh2_channel_window_write(m_channel) > 0) {
       return;  // A read has just taken in the window that the write was waiting for.
     }
     const auto events = [](bool in, bool out) {
       return static_cast<short>((in ? POLLIN : 0) | (out ? POLLOUT : 0));
     };
-    std::array watched = {pollfd{m_login.socket(), events(true, sending)},
+    std::array watched = {pollfd{m_login.socket(), POLLIN},
                           pollfd{m_local, events(m_up.pending.empty(), !m_down.pending.empty())}};
     poll(watched.data(), watched.size(), -1);
     m_open = (watched[1].revents & POLLHUP) == 0;

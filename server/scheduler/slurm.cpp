@@ -19,6 +19,7 @@ constexpr std::array k_waiting_phrases = {
     Phrase{"ReqNodeNotAvail", "its nodes are down or reserved"},
     Phrase{"Nodes required", "its nodes are down, or kept for another partition"},
     Phrase{"Reservation", "waiting for a reservation"},
+    Phrase{"PartitionNodeLimit", "the partition's nodes are down or drained"},
     Phrase{"PartitionDown", "the partition is down"},
     Phrase{"QOS", "at a limit of your quality of service"},
     Phrase{"Assoc", "at a limit of your account"},
@@ -34,16 +35,18 @@ std::optional<std::string> why_never(std::string_view code) {
   }
   const bool over_job_limit =
       contains(code, "Max") && (contains(code, "PerJob") || contains(code, "PerNode"));
-  if (over_job_limit || code.starts_with("QOSMin") || code == "PartitionNodeLimit" ||
-      code == "PartitionConfig" || code == "BadConstraints" || code == "InvalidQOS" ||
-      code == "QOSNotAllowed" || code == "DependencyNeverSatisfied") {
+  if (over_job_limit || code.starts_with("QOSMin") || code == "PartitionConfig" ||
+      code == "BadConstraints" || code == "InvalidQOS" || code == "QOSNotAllowed" ||
+      code == "DependencyNeverSatisfied") {
     return "it breaks a limit of the site";
   }
   return std::nullopt;
 }
 
-void read_waiting(const std::string& code, const std::string& start, QueueEntry& entry) {
-  if (const auto never = why_never(code)) {
+void read_waiting(const std::string& code, const std::string& start, bool has_choice,
+                  QueueEntry& entry) {
+  // With several partitions to choose from, the reason is that of only one.
+  if (const auto never = why_never(code); never && !has_choice) {
     entry.state = QueueState::stuck;
     entry.beyond_limits = true;
     entry.reason = formatted("Slurm would never start the job ({}): {}", code, *never);
@@ -112,6 +115,13 @@ class Slurm final : public Scheduler {
       : m_settings(std::move(settings)), m_user(std::move(user)) {}
 
   Strings submit_command(const AllocationRequest& request) const override {
+    for (const auto& argument : request.scheduler_args) {
+      if (argument.starts_with("--cluster=") || argument.starts_with("--clusters") ||
+          argument.starts_with("-M")) {
+        fail(Problem::invalid,
+             "squeue and scancel need {} too; put it in the site's file, as query_args", argument);
+      }
+    }
     const Resources& resources = request.resources;
     Strings command = submit_program(resources, m_settings, "sbatch");
     append(command,
@@ -142,7 +152,7 @@ class Slurm final : public Scheduler {
 
   Strings query_command(const Strings& names) const override {
     return with_query_args({"squeue", "--noheader", "--all", "--states=all", "--user=" + m_user,
-                            "--name=" + join(names, ","), "--format=%i|%j|%T|%S|%r"});
+                            "--name=" + join(names, ","), "--format=%i|%j|%T|%S|%r|%P"});
   }
 
   std::vector<QueueEntry> read_queue(const std::string& output) const override {
@@ -154,7 +164,7 @@ class Slurm final : public Scheduler {
       }
       QueueEntry& entry = entries.emplace_back(QueueEntry{.name = fields[1], .id = fields[0]});
       if (fields[2] == "PENDING") {
-        read_waiting(fields[4], fields[3], entry);
+        read_waiting(fields[4], fields[3], fields.size() > 5 && contains(fields[5], ","), entry);
       } else {
         read_state(fields[2], fields[4], entry);
       }

@@ -87,16 +87,20 @@ bool bears_name(const NodeKind& kind, const NodeFacts& node) {
          });
 }
 
-/// Which kind a node is of, as far as the request and its GPU tell.
-Placement kind_met(const std::vector<NodeKind>& kinds, const Placement& asked,
-                   const NodeFacts& node) {
+/// The kinds that a node is of. None if neither the request nor its GPU tells: facts filed under
+/// the wrong kind could refuse a job that would run.
+std::vector<NodeKind> kinds_met(const std::vector<NodeKind>& kinds, const Placement& asked,
+                                const NodeFacts& node) {
   std::vector<NodeKind> candidates = allowed_kinds(kinds, asked);
   for (const auto test : {could_be, bears_name}) {
-    if (candidates.size() > 1) {
-      std::erase_if(candidates, [&](const NodeKind& kind) { return !test(kind, node); });
+    const auto fails = [&](const NodeKind& kind) { return !test(kind, node); };
+    if (!std::ranges::all_of(candidates, fails)) {
+      std::erase_if(candidates, fails);
     }
   }
-  return candidates.size() == 1 ? place_of(candidates[0]) : asked;
+  const bool one_node =
+      asked.partition && std::ranges::all_of(candidates, &NodeKind::all_models_seen);
+  return candidates.size() == 1 || one_node ? candidates : std::vector<NodeKind>();
 }
 
 /// What a toolkit holds is found out only by the jobs that load it.
@@ -115,6 +119,20 @@ bool is_alike(const NodeFacts& left, const NodeFacts& right) {
          (left.architecture == right.architecture && left.glibc == right.glibc &&
           left.driver == right.driver && left.has_gpu == right.has_gpu &&
           std::ranges::equal(left.gpus, right.gpus, {}, &GpuModel::name, &GpuModel::name));
+}
+
+void add_sighting(std::vector<Sighting>& sightings, NodeFacts node) {
+  const Timestamp now = wall_clock();
+  std::erase_if(sightings, [&](const Sighting& earlier) {
+    return std::chrono::abs(now - earlier.at) > k_facts_lifetime;
+  });
+  const auto alike = [&](const Sighting& earlier) { return is_alike(earlier.node, node); };
+  if (const auto earlier = std::ranges::find_if(sightings, alike); earlier != sightings.end()) {
+    keep_toolkit_contents(earlier->node, node);
+  }
+  std::erase_if(sightings, alike);
+  sightings.insert(sightings.begin(), {now, std::move(node)});
+  sightings.resize(std::min(sightings.size(), k_max_sightings));
 }
 
 }  // namespace
@@ -171,22 +189,15 @@ void NodeCatalog::take_survey(const std::string& site, const SiteSettings& setti
 }
 
 void NodeCatalog::learn(const std::string& site, const SiteSettings& settings,
-                        const Placement& place, NodeFacts node, bool probed) {
-  const Placement met = kind_met(kinds(site, settings), place, node);
+                        const Placement& place, const NodeFacts& node, bool probed) {
   StoredSite stored = load(m_database, site);
-  auto& sightings = kind_at(stored, met).sightings;
-  const Timestamp now = wall_clock();
-  std::erase_if(sightings, [&](const Sighting& earlier) {
-    if (probed || std::chrono::abs(now - earlier.at) > k_facts_lifetime) {
-      return true;
+  for (const NodeKind& kind : kinds_met(kinds(site, settings), place, node)) {
+    auto& sightings = kind_at(stored, place_of(kind)).sightings;
+    if (probed) {
+      sightings.clear();
     }
-    if (is_alike(earlier.node, node)) {
-      keep_toolkit_contents(earlier.node, node);
-    }
-    return is_alike(earlier.node, node);
-  });
-  sightings.insert(sightings.begin(), {now, std::move(node)});
-  sightings.resize(std::min(sightings.size(), k_max_sightings));
+    add_sighting(sightings, node);
+  }
   save(m_database, site, stored);
 }
 

@@ -20,7 +20,7 @@ class NodeCatalog {
   void take_survey(const std::string& site, const SiteSettings& settings, const Survey& survey);
   /// A job that asked for `place` has met `node`. After a probe, older sightings no longer count.
   void learn(const std::string& site, const SiteSettings& settings, const Placement& place,
-             NodeFacts node, bool probed);
+             const NodeFacts& node, bool probed);
   void forget(const std::string& site);
 
  private:

@@ -9,7 +9,7 @@ target_precompile_headers(gpurun_test_support PRIVATE
   ${PROJECT_SOURCE_DIR}/cmake/precompiled.hpp <gmock/gmock.h>)
 
 # One program for each folder here, linked with the library of the same name.
-foreach(part schema common binary fit agent server client)
+foreach(part schema common binary fit transfer agent workspace server client folder)
   file(GLOB sources CONFIGURE_DEPENDS ${part}/*.cpp)
   if(sources)
     add_executable(${part}-tests ${sources})
