@@ -1,0 +1,134 @@
+// The gateway's state on disk, across upgrades and crashes.
+#include "common/files.hpp"
+#include "server/store/job_store.hpp"
+#include "server/store/migrations.hpp"
+#include "server/store/output_log.hpp"
+#include "tests/unit/support.hpp"
+
+namespace gpurun {
+namespace {
+
+using testing::ElementsAre;
+using testing::HasSubstr;
+
+class Migrations : public testing::Test {
+ protected:
+  Migrations() { rows({k_create}, "INSERT INTO notes VALUES ('kept')"); }
+
+  std::vector<Strings> rows(const std::vector<const char*>& steps, const std::string& sql) const {
+    return Database(scratch / "gpurun.db", steps).execute(sql);
+  }
+
+  static constexpr const char* k_create = "CREATE TABLE notes (text TEXT)";
+  static constexpr const char* k_widen = "ALTER TABLE notes ADD COLUMN size INTEGER DEFAULT 7";
+  Scratch scratch;
+};
+
+TEST_F(Migrations, RunOnceEachAndKeepTheData) {
+  for (int start = 0; start < 2; ++start) {
+    EXPECT_THAT(rows({k_create, k_widen}, "SELECT * FROM notes"),
+                ElementsAre(Strings{"kept", "7"}));
+  }
+  EXPECT_THAT(rows({k_create, k_widen}, "PRAGMA journal_mode"), ElementsAre(Strings{"wal"}));
+}
+
+TEST_F(Migrations, RefuseADatabaseFromANewerGpurun) {
+  rows({k_create, k_widen}, "SELECT 1");
+  EXPECT_THAT(error_from([&] { rows({k_create}, "SELECT 1"); }), HasSubstr("upgrade gpurun"));
+}
+
+TEST_F(Migrations, UndoAllOfAStepThatFailsAndKeepThoseBefore) {
+  EXPECT_THAT(error_from([&] {
+                rows({k_create, k_widen, "DELETE FROM notes; DROP TABLE absent"}, "SELECT 1");
+              }),
+              HasSubstr("no such table"));
+  EXPECT_THAT(rows({k_create, k_widen}, "SELECT * FROM notes"), ElementsAre(Strings{"kept", "7"}));
+}
+
+class JobStores : public testing::Test {
+ protected:
+  std::string add(const Strings& hashes, const std::optional<std::string>& key = std::nullopt) {
+    JobDetail job;
+    for (const auto& hash : hashes) {
+      job.spec.files.push_back({{hash}, hash});
+    }
+    AllocationRecord allocation{.name = join(hashes, "")};
+    store.insert(job, allocation, key);
+    return job.id;
+  }
+
+  Scratch scratch;
+  Database database{scratch / "gpurun.db", schema_migrations()};
+  JobStore store{database};
+};
+
+TEST_F(JobStores, HoldOneJobForOneRequest) {
+  const std::string id = add({"a"}, "key");
+  EXPECT_THAT(error_from([&] { add({"b"}, "key"); }), HasSubstr("UNIQUE"));
+  EXPECT_EQ(store.id_of_request("key"), id);
+  EXPECT_EQ(store.allocations().size(), 1);
+  EXPECT_FALSE(store.refers_to_blob("b"));
+}
+
+TEST_F(JobStores, FreeOnlyUnsharedBlobsAndNeverReuseAnId) {
+  add({"shared"});
+  const std::string id = add({"shared", "own"});
+  EXPECT_THAT(store.remove(id), ElementsAre("own"));
+  EXPECT_NE(add({"next"}), id);
+}
+
+/// As "out:TEXT" and "err:TEXT".
+Strings runs_of(const OutputLog& log) {
+  Strings runs;
+  for (uint64_t offset = 0; offset < log.size();) {
+    const OutputLog::Run run = log.run_at(offset);
+    runs.push_back(formatted("{}:{}", name_of(run.stream), log.read(offset, run.end - offset)));
+    offset = run.end;
+  }
+  return runs;
+}
+
+/// Letters go to stdout and digits to stderr, one at a time.
+void print(OutputLog& log, std::string_view text) {
+  for (const char& letter : text) {
+    log.append(letter > '9' ? OutputStream::out : OutputStream::err, {&letter, 1});
+  }
+}
+
+TEST(OutputLog, IsTheSameAfterACrashAndAReplayFromAnyCheckpoint) {
+  const std::string_view text = "12ab3c45d";
+  for (size_t checkpoint = 0; checkpoint <= text.size(); ++checkpoint) {
+    const Scratch scratch;
+    OutputLog before(scratch / "1", 0);
+    print(before, text);
+    OutputLog after(scratch / "1", checkpoint);
+    print(after, text.substr(checkpoint));
+    EXPECT_THAT(runs_of(after),
+                ElementsAre("err:12", "out:ab", "err:3", "out:c", "err:45", "out:d"))
+        << checkpoint;
+  }
+}
+
+TEST(OutputLog, DropsTheZerosThatAPowerCutLeaves) {
+  for (const std::string_view text : {"ab12", "12", "ab"}) {
+    const Scratch scratch;
+    OutputLog before(scratch.path(), 0);
+    print(before, text);
+    const Strings synced = runs_of(before);
+    for (const Path& file : {scratch / "output", scratch / "switches"}) {
+      resize_file(file, file_size(file) + 19);
+    }
+    EXPECT_EQ(runs_of(OutputLog(scratch.path(), text.size())), synced);
+  }
+}
+
+TEST(OutputLog, NeverPassesAShortFileForTheOutput) {
+  const Scratch scratch;
+  OutputLog log(scratch.path(), 0);
+  print(log, "abc");
+  resize_file(scratch / "output", 2);
+  EXPECT_THAT(error_from([&] { runs_of(log); }), HasSubstr("cut short"));
+}
+
+}  // namespace
+}  // namespace gpurun
