@@ -3,7 +3,7 @@
 
 #include <unordered_map>
 
-#include "agent/workspace/tree.hpp"
+#include "agent/workspace/walk.hpp"
 #include "schema/job.hpp"
 
 namespace gpurun {
@@ -27,6 +27,8 @@ using Mark = std::unordered_map<std::string, FileStamp>;
 Path mark_path(const Path& folder);
 void write_mark(const Path& folder, const Mark& mark);
 
+/// A file or symlink that is new or changed. FIFOs and sockets hold nothing worth keeping.
+bool is_result(const TreeEntry& entry, const Mark& mark);
 Results results_since(const Path& folder, const Mark& mark);
 /// For another process, on any machine. Nothing while no saved mark is visible.
 std::optional<Results> results_so_far(const Path& folder);

@@ -1,0 +1,226 @@
+#include "agent/workspace/workspace.hpp"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <unordered_set>
+
+#include "common/files.hpp"
+
+namespace gpurun {
+namespace {
+
+/// Inputs are at least this old, so that a write shows even on a clock that counts in seconds.
+constexpr int64_t k_least_age_seconds = 2;
+
+int64_t latest_input_time() {
+  return now_ns() / k_ns_per_second - k_least_age_seconds;
+}
+
+std::array<timespec, 2> modified_at(int64_t seconds) {
+  return {{{.tv_sec = 0, .tv_nsec = UTIME_OMIT}, {.tv_sec = seconds, .tv_nsec = 0}}};
+}
+
+void require_plain(const std::string& path) {
+  if (!is_plain_path(path)) {
+    fail(Problem::invalid, "'{}' is not a plain path below the job's folder", path);
+  }
+}
+
+Fd make_folder_below(const Fd& root, const Path& root_path, std::string_view path) {
+  Fd folder = open_folder_below(root.get(), path, S_IRWXU);
+  if (!folder) {
+    fail_errno("cannot make the folder {}", root_path / path);
+  }
+  return folder;
+}
+
+FileStamp copy_input(const Path& source, const InputFile& input, const Fd& parent,
+                     const Path& root_path) {
+  const std::string name(last_part(input.path));
+  const Fd from = open_file(source, O_RDONLY);
+  Fd to = open_at(parent.get(), name.c_str(), O_WRONLY | O_CREAT | O_EXCL,
+                  input.executable ? k_private_program : k_private_file);
+  bool is_written = static_cast<bool>(to);
+  for (uint64_t offset = 0; is_written && offset < input.size;) {
+    const std::string piece = read_at(from.get(), offset, std::min(k_mib, input.size - offset));
+    if (piece.empty()) {
+      fail(Problem::system, "the cluster's copy of {} is cut short; remove {} and submit again",
+           input.path, source);
+    }
+    is_written = try_write_all(to.get(), piece);
+    offset += piece.size();
+  }
+  const int64_t latest = latest_input_time();
+  const auto times = modified_at(input.modified == 0 ? latest : std::min(input.modified, latest));
+  // NFS reports a full quota only at the close.
+  is_written = is_written && futimens(to.get(), times.data()) == 0 && close(to.release()) == 0;
+  const auto stamp = is_written ? stamp_at(parent.get(), name.c_str()) : std::nullopt;
+  if (!stamp) {
+    fail_errno("cannot write {}", root_path / input.path);
+  }
+  return *stamp;
+}
+
+Path link_target(const std::string& name, const std::string& typed, const Path& home) {
+  Path target = typed == "~" ? home : home / typed.substr(typed.starts_with("~/") ? 2 : 0);
+  if (!file_exists(target)) {
+    const std::string cause = describe_errno(errno);
+    fail(Problem::invalid, "--link {}: cannot reach {} from the node ({}); check the path", name,
+         target, cause);
+  }
+  return target;
+}
+
+std::unordered_set<std::string_view> folders_of(const JobSpec& spec) {
+  std::unordered_set<std::string_view> folders;
+  const auto add = [&](std::string_view path) {
+    while (!path.empty() && folders.insert(path).second) {
+      path = parent_part(path);
+    }
+  };
+  std::ranges::for_each(spec.folders, add);
+  for (const auto& file : spec.files) {
+    add(parent_part(file.path));
+  }
+  return folders;
+}
+
+bool is_same_input(const InputFile& one, const InputFile& other) {
+  return one.sha256 == other.sha256 && one.executable == other.executable &&
+         one.modified == other.modified;
+}
+
+}  // namespace
+
+void Workspace::fill(const JobSpec& spec, const BlobPath& blob_path, const Path& home,
+                     std::optional<Workspace> spare) {
+  make_folders(m_path.parent_path());
+  if (!list_folder(m_path).empty()) {
+    fail(Problem::conflict, "{} holds another job's files; move them away and submit again",
+         m_path);
+  }
+  m_is_ours = true;
+  if (spare && spare->m_is_ours) {
+    take_over(*spare, spec);
+  }
+  make_folders(m_path);
+  const Fd root = open_file(m_path, O_RDONLY | O_DIRECTORY);
+  for (const auto& folder : spec.folders) {
+    require_plain(folder);
+    make_folder_below(root, m_path, folder);
+  }
+  for (const auto& [name, typed] : spec.links) {
+    require_plain(name);
+    const Path target = link_target(name, typed, home);
+    const Fd parent = make_folder_below(root, m_path, parent_part(name));
+    if (symlinkat(target.c_str(), parent.get(), std::string(last_part(name)).c_str()) != 0) {
+      fail_errno("--link {}: cannot make {}", name, m_path / name);
+    }
+  }
+  copy_missing(root, spec, blob_path);
+}
+
+void Workspace::take_over(Workspace& spare, const JobSpec& spec) {
+  unlink(mark_path(spare.m_path).c_str());
+  if (rename(spare.m_path.c_str(), m_path.c_str()) != 0) {
+    spare.tidy();
+    return;
+  }
+  chmod(m_path.c_str(), S_IRWXU);
+  std::unordered_map<std::string_view, const InputFile*> wanted(spec.files.size());
+  for (const auto& file : spec.files) {
+    wanted.emplace(file.path, &file);
+  }
+  const auto folders = folders_of(spec);
+  m_copies.reserve(spec.files.size());
+
+  const auto keep_or_remove = [&](const TreeEntry& entry) {
+    const auto input = wanted.find(entry.path);
+    auto copy = spare.m_copies.extract(entry.path);
+    if (copy && input != wanted.end() && is_same_input(copy.mapped().input, *input->second) &&
+        copy.mapped().stamp.same_version(entry.stamp)) {
+      m_copies.insert(std::move(copy));
+    } else {
+      remove_tree(m_path / entry.path);
+    }
+  };
+  const auto enter_or_remove = [&](const TreeEntry& entry) {
+    const bool stays = folders.contains(entry.path) && (entry.stamp.mode & ACCESSPERMS) == S_IRWXU;
+    if (!stays) {
+      remove_tree(m_path / entry.path);
+    }
+    return stays;
+  };
+  if (!walk_tree(m_path, {.file = keep_or_remove, .enter = enter_or_remove})) {
+    m_copies.clear();
+    remove_tree(m_path);
+  }
+}
+
+void Workspace::copy_missing(const Fd& root, const JobSpec& spec, const BlobPath& blob_path) {
+  Fd parent;
+  std::string_view parent_path;
+  for (const auto& file : spec.files) {
+    if (m_copies.contains(file.path)) {
+      continue;
+    }
+    require_plain(file.path);
+    if (!parent || parent_path != parent_part(file.path)) {
+      parent_path = parent_part(file.path);
+      parent = make_folder_below(root, m_path, parent_path);
+    }
+    m_copies.emplace(file.path, Copy{file, copy_input(blob_path(file), file, parent, m_path)});
+  }
+}
+
+void Workspace::mark() {
+  Mark mark(m_copies.size());
+  const int64_t latest = latest_input_time();
+  const auto note = [&](const TreeEntry& entry) {
+    FileStamp stamp = entry.stamp;
+    // Built or patched since the filling.
+    if (stamp.is_file() && stamp.modified_ns / k_ns_per_second > latest) {
+      utimensat(entry.parent, entry.name, modified_at(latest).data(), AT_SYMLINK_NOFOLLOW);
+      stamp = stamp_at(entry.parent, entry.name).value_or(stamp);
+    }
+    mark.emplace(entry.path, stamp);
+  };
+  walk_tree(m_path, {.file = note});
+  m_mark = std::move(mark);
+}
+
+void Workspace::save_mark() const {
+  if (m_mark) {
+    write_mark(m_path, *m_mark);
+  }
+}
+
+Results Workspace::results() const {
+  return m_mark ? results_since(m_path, *m_mark) : Results();
+}
+
+bool Workspace::tidy() {
+  const auto remove_file = [&](const TreeEntry& entry) {
+    if (!m_mark || !is_result(entry, *m_mark)) {
+      unlinkat(entry.parent, entry.name, 0);
+    }
+  };
+  const auto remove_if_empty = [](const TreeEntry& entry) {
+    unlinkat(entry.parent, entry.name, AT_REMOVEDIR);
+  };
+  if (m_is_ours) {
+    walk_tree(m_path, {.file = remove_file, .leave = remove_if_empty});
+  }
+  m_copies.clear();
+  if (rmdir(m_path.c_str()) != 0 && errno != ENOENT) {
+    return false;
+  }
+  unlink(mark_path(m_path).c_str());
+  return true;
+}
+
+}  // namespace gpurun

@@ -1,0 +1,70 @@
+#include "client/folder/exclusions.hpp"
+
+#include <algorithm>
+#include <array>
+
+namespace gpurun {
+namespace {
+
+template <class... Texts>
+constexpr auto list_of(Texts... texts) {
+  return std::array{std::string_view(texts)...};
+}
+
+constexpr auto k_key_names =
+    list_of(".ssh", ".gnupg", ".aws", ".kube", ".docker", ".netrc", ".pgpass", ".pypirc", ".npmrc",
+            ".git-credentials", ".env", "credentials", "credentials.json", "kaggle.json");
+constexpr auto k_key_starts = list_of("id_rsa", "id_dsa", "id_ecdsa", "id_ed25519", ".env.");
+constexpr auto k_key_ends =
+    list_of(".pem", ".key", ".ppk", ".p12", ".pfx", ".jks", ".keystore", ".keytab", ".kdbx");
+
+// Not .obj, which is also a mesh, nor .ptx, .cubin and .so, which programs load.
+constexpr auto k_intermediate_names =
+    list_of("CMakeFiles", "CMakeCache.txt", "build.ninja", "compile_commands.json", "__pycache__");
+constexpr auto k_intermediate_ends =
+    list_of(".o", ".o.d", ".a", ".lo", ".gch", ".pch", ".ii", ".pyc");
+
+bool ends_with_any(std::string_view name, const auto& ends) {
+  return std::ranges::any_of(ends, [&](std::string_view end) { return name.ends_with(end); });
+}
+
+}  // namespace
+
+bool is_key(std::string_view name) {
+  const std::string lower = lowercase(name);
+  return std::ranges::count(k_key_names, std::string_view(lower)) > 0 ||
+         ends_with_any(lower, k_key_ends) ||
+         std::ranges::any_of(k_key_starts, [&](auto start) { return lower.starts_with(start); });
+}
+
+bool is_build_intermediate(std::string_view name) {
+  return std::ranges::count(k_intermediate_names, name) > 0 ||
+         ends_with_any(name, k_intermediate_ends);
+}
+
+bool leads_to_key(std::string_view path) {
+  return std::ranges::any_of(split(path, '/'), is_key);
+}
+
+IgnoreRules::IgnoreRules(std::string_view text) {
+  constexpr std::string_view k_byte_order_mark = "\xef\xbb\xbf";
+  text.remove_prefix(text.starts_with(k_byte_order_mark) ? k_byte_order_mark.size() : 0);
+  for (std::string_view line : words(text, "\r\n")) {
+    while (line.ends_with(' ') && !line.ends_with("\\ ")) {
+      line.remove_suffix(1);
+    }
+    if (!line.empty() && !line.starts_with('#')) {
+      const bool is_exception = line.starts_with('!');
+      m_rules.push_back({PathPattern(line.substr(is_exception ? 1 : 0)), is_exception});
+    }
+  }
+}
+
+bool IgnoreRules::ignores(const std::string& path, bool is_folder) const {
+  const auto last = std::find_if(m_rules.rbegin(), m_rules.rend(), [&](const Rule& rule) {
+    return rule.pattern.matches(path, is_folder);
+  });
+  return last != m_rules.rend() && !last->is_exception;
+}
+
+}  // namespace gpurun

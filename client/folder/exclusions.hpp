@@ -1,0 +1,34 @@
+// What does not travel unless the user names it.
+#pragma once
+
+#include "client/folder/path_pattern.hpp"
+
+namespace gpurun {
+
+constexpr std::string_view k_ignore_file = ".gpurunignore";
+
+// These take the name of a file or a folder.
+bool is_key(std::string_view name);
+bool is_build_intermediate(std::string_view name);
+
+/// Whether any part of the path is a key.
+bool leads_to_key(std::string_view path);
+
+/// The rules of a .gpurunignore.
+class IgnoreRules {
+ public:
+  explicit IgnoreRules(std::string_view text);
+
+  /// The folders above `path` are not tried: a walk does not enter an ignored one.
+  bool ignores(const std::string& path, bool is_folder) const;
+
+ private:
+  struct Rule {
+    PathPattern pattern;
+    bool is_exception;
+  };
+
+  std::vector<Rule> m_rules;
+};
+
+}  // namespace gpurun
