@@ -54,7 +54,7 @@ struct End {
 
 class Exchanges : public testing::Test {
  protected:
-  ~Exchanges() override {
+  void TearDown() override {
     relay->exchange->close();
     runner->exchange->close();
   }

@@ -16,7 +16,7 @@ class QueueWatches : public testing::Test {
     queue->watch("a", [this] { ++answers; });
     queue->watch("b", [] {});
   }
-  ~QueueWatches() override {
+  void TearDown() override {
     queue->forget("a");
     queue->forget("b");
   }
