@@ -37,11 +37,14 @@ struct BaseRange {
   Blob blob;
   uint64_t offset = 0;
   uint64_t size = 0;
+  /// Shows up a damaged base at once, and not only by the hash of the whole result.
+  uint32_t checksum = 0;
 };
-BOOST_DESCRIBE_STRUCT(BaseRange, (), (blob, offset, size))
+BOOST_DESCRIBE_STRUCT(BaseRange, (), (blob, offset, size, checksum))
 
-/// The body is one zstd frame, with `base` as its prefix, of `size` bytes of the blob from `offset`
-/// on. A blob's pieces come in order.
+/// `size` bytes of the blob from `offset` on; a blob's pieces come in order. The body is one zstd
+/// frame of those bytes or, with a `base`, of their difference from it, which begins with a table
+/// (common/transfer/difference.hpp).
 struct BlobPiece {
   static constexpr auto k_kind = FrameKind::blob_piece;
   using Reply = Done;
@@ -49,8 +52,9 @@ struct BlobPiece {
   uint64_t offset = 0;
   uint64_t size = 0;
   std::optional<BaseRange> base;
+  uint32_t table_size = 0;
 };
-BOOST_DESCRIBE_STRUCT(BlobPiece, (), (blob, offset, size, base))
+BOOST_DESCRIBE_STRUCT(BlobPiece, (), (blob, offset, size, base, table_size))
 
 /// The body is one zstd frame of whole blobs, end to end. The receiver works out their hashes.
 struct BlobBatch {

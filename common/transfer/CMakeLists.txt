@@ -1,3 +1,3 @@
 gpurun_library(gpurun_transfer
-  base_index.cpp blob_cache.cpp blob_encoder.cpp compression.cpp partial_blob.cpp)
+  base_index.cpp blob_cache.cpp blob_encoder.cpp compression.cpp difference.cpp partial_blob.cpp)
 target_link_libraries(gpurun_transfer PUBLIC gpurun_common PRIVATE zstd)

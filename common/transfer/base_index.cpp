@@ -8,7 +8,7 @@
 namespace gpurun {
 namespace {
 
-constexpr uint64_t k_max_whole_base = 2 * k_mib;
+constexpr uint64_t k_max_whole_base = k_max_stretch;
 constexpr uint64_t k_usual_anchor_count = uint64_t{128} * 1024;
 constexpr uint64_t k_min_spacing = 512;
 /// So many anchors in a row must have moved alike to be believed.

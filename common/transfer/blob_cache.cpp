@@ -8,6 +8,7 @@
 
 #include "common/files.hpp"
 #include "common/transfer/compression.hpp"
+#include "common/transfer/difference.hpp"
 
 namespace gpurun {
 namespace {
@@ -124,30 +125,35 @@ PartialBlob BlobCache::writer_for(const BlobPiece& piece) {
 }
 
 std::string BlobCache::unpack(const BlobPiece& piece, std::string_view body) const {
-  if (piece.size > k_max_stretch || !lies_within(piece.offset, piece.size, piece.blob)) {
+  if (piece.size > k_max_stretch || piece.table_size > (piece.base ? k_max_body : 0) ||
+      !lies_within(piece.offset, piece.size, piece.blob)) {
     fail_malformed();
   }
-  if (!piece.base) {
-    auto bytes = decompress(body, piece.size);
-    if (!bytes) {
-      fail_malformed();
-    }
-    return std::move(*bytes);
+  auto bytes = decompress(body, piece.table_size + piece.size);
+  if (bytes && piece.base) {
+    bytes = add_back({std::move(*bytes), piece.table_size}, read_base(*piece.base));
   }
-  const auto& [base, offset, size] = *piece.base;
-  if (size > k_max_base_range || !lies_within(offset, size, base)) {
+  if (!bytes) {
     fail_malformed();
   }
-  if (const Fd file = try_open_file(path_of(base.sha256), O_RDONLY)) {
-    if (auto bytes = decompress(body, piece.size, read_at(file.get(), offset, size))) {
-      return std::move(*bytes);
-    }
-    if (hash_file(file.get()).sha256 == base.sha256) {
-      fail_malformed();
-    }
-    remove({base.sha256});
+  return std::move(*bytes);
+}
+
+std::string BlobCache::read_base(const BaseRange& range) const {
+  if (range.size > k_max_base_range || !lies_within(range.offset, range.size, range.blob)) {
+    fail_malformed();
   }
-  fail(Problem::missing_blobs, "the previous version of a file is no longer in {}", m_folder);
+  if (const Fd file = try_open_file(path_of(range.blob.sha256), O_RDONLY)) {
+    std::string bytes = read_at(file.get(), range.offset, range.size);
+    if (base_checksum(bytes) == range.checksum) {
+      return bytes;
+    }
+    // The damaged copy may as well be the sender's.
+    if (hash_file(file.get()).sha256 != range.blob.sha256) {
+      remove({range.blob.sha256});
+    }
+  }
+  fail(Problem::missing_blobs, "the previous version of a file in {} is gone or differs", m_folder);
 }
 
 void BlobCache::take_batch(const BlobBatch& batch, std::string_view body) const {

@@ -24,7 +24,7 @@ class BlobCache {
   MissingBlobs find(const FindBlobs& request) const;
 
   /// Takes a BlobPiece or a BlobBatch; what is here already is skipped. Problem::missing_blobs
-  /// means that a base or an earlier piece is not here: ask find(), then send again.
+  /// means that a base or an earlier piece is not here: ask find(), then send with no base.
   void take(const Frame& frame);
 
   // Unlike take(), these return only once the name is on the disk as well.
@@ -45,6 +45,7 @@ class BlobCache {
   void take_piece(const BlobPiece& piece, std::string_view body);
   void take_batch(const BlobBatch& batch, std::string_view body) const;
   std::string unpack(const BlobPiece& piece, std::string_view body) const;
+  std::string read_base(const BaseRange& range) const;
   PartialBlob writer_for(const BlobPiece& piece);
   std::vector<Blob> add_all(std::span<const std::string_view> contents) const;
 

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 
 #include "common/sha256.hpp"
+#include "common/transfer/difference.hpp"
 
 namespace gpurun {
 namespace {
@@ -82,17 +83,23 @@ BlobMessage BlobEncoder::next_piece() {
     fail_damaged(blob.target);
   }
 
-  std::string base;
   if (current.index) {
     const auto match = current.index->match(stretch, blob.offset);
     stretch.resize(match.length);
     // A guess pays in tables whose every address has changed, but only slows noise down.
     if (match.range.size > 0 && (match.anchored || !current.incompressible)) {
-      piece.base = match.range;
-      base = read_at(current.base.get(), match.range.offset, match.range.size);
+      const std::string base = read_at(current.base.get(), match.range.offset, match.range.size);
+      Difference difference = subtract(stretch, base);
+      if (difference.table_size > 0) {
+        piece.base = match.range;
+        piece.base->checksum = base_checksum(base);
+        piece.table_size = difference.table_size;
+        stretch = std::move(difference.bytes);
+      }
     }
   }
-  auto [body, taken] = m_compressor.compress(stretch, base);
+  auto [body, taken] = m_compressor.compress(stretch);
+  taken -= piece.table_size;
   piece.size = taken;
 
   current.incompressible = body.size() >= taken;

@@ -23,16 +23,14 @@ class Compressor {
  public:
   Compressor();
 
-  /// As much of the front of `bytes` as fits in a body, which is at least k_max_body of it. What
-  /// also occurs in `base` costs next to nothing.
-  Compressed compress(std::string_view bytes, std::string_view base = {});
+  /// As much of the front of `bytes` as fits in a body, which is at least k_max_body of it.
+  Compressed compress(std::string_view bytes);
 
  private:
   std::unique_ptr<ZSTD_CCtx_s, size_t (*)(ZSTD_CCtx_s*)> m_context;
 };
 
-/// Nothing unless `body` is sound, was made with this `base`, and holds exactly `size` bytes.
-std::optional<std::string> decompress(std::string_view body, size_t size,
-                                      std::string_view base = {});
+/// Nothing unless `body` is sound and holds exactly `size` bytes.
+std::optional<std::string> decompress(std::string_view body, size_t size);
 
 }  // namespace gpurun
