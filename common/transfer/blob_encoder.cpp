@@ -2,6 +2,8 @@
 
 #include <fcntl.h>
 
+#include <algorithm>
+
 #include "common/sha256.hpp"
 #include "common/transfer/difference.hpp"
 

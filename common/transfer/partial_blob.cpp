@@ -4,6 +4,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <algorithm>
+
 #include "common/files.hpp"
 #include "common/system.hpp"
 #include "schema/frame.hpp"

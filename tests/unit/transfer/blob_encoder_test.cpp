@@ -17,9 +17,9 @@ TEST_F(Encoder, CompressesAFileThatHasNoBase) {
 }
 
 TEST_F(Encoder, BatchesSmallFilesWithoutTheirHashes) {
-  std::vector<OutgoingBlob> files;
-  for (int number = 0; number < 1200; ++number) {
-    files.push_back({local(formatted("sample {}\n", number))});
+  std::vector<OutgoingBlob> files(1200);
+  for (int number = 0; OutgoingBlob& file : files) {
+    file.target = local(formatted("sample {}\n", ++number));
   }
   files.push_back(files.back());
   EXPECT_EQ(messages_for(files).size(), 2);

@@ -18,8 +18,8 @@ TEST(Difference, MakesLittleOfAddressesThatHaveAllMoved) {
 }
 
 TEST(Difference, RestoresAnyFrontOfAnyEdit) {
-  std::mt19937 random(1);
   for (uint64_t round = 0; round < 500; ++round) {
+    std::mt19937_64 random(round);
     const std::string base = noise(random() % (round % 2 == 0 ? 5000 : 50), round);
     std::string stretch;
     for (size_t parts = random() % 8; parts > 0; --parts) {

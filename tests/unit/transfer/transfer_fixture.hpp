@@ -1,6 +1,7 @@
 // A sender's files and a receiver's cache, joined by real frames.
 #pragma once
 
+#include <algorithm>
 #include <random>
 
 #include "common/files.hpp"
