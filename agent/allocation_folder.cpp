@@ -1,5 +1,6 @@
 #include "agent/allocation_folder.hpp"
 
+#include <fcntl.h>
 #include <sys/stat.h>
 
 #include "agent/journal.hpp"
@@ -35,6 +36,14 @@ bool AllocationFolder::withdraw() const {
   }
   mkdir(mark.c_str(), S_IRWXU);
   return true;
+}
+
+std::string AllocationFolder::log() const {
+  constexpr size_t k_tail = 4 * k_kib;
+  refresh_folder(site().logs());
+  const Fd file = try_open_file(site().log_of(m_path), O_RDONLY);
+  const uint64_t size = file ? size_of(file.get()) : 0;
+  return file ? read_at(file.get(), size - std::min(size, k_tail), k_tail) : "";
 }
 
 std::vector<Path> AllocationFolder::inboxes() const {

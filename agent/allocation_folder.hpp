@@ -2,8 +2,8 @@
 //
 //   in.0/ in.1/ ...   orders. Each relay starts an inbox of its own, so every file has one writer,
 //                     even while an old relay lingers behind a dead link.
-//   inputs/SHA256     the job's blobs, safe from whatever happens to the cache
 //   out/              the runner's records. Making this folder is the claim.
+//   scratch/          the running job's libraries and sources
 #pragma once
 
 #include "schema/link.hpp"
@@ -20,13 +20,17 @@ class AllocationFolder {
   std::string name() const { return m_path.filename(); }
   SiteLayout site() const { return SiteLayout::around(m_path); }
   Path records() const { return m_path / "out"; }
-  Path inputs() const { return m_path / "inputs"; }
-  Path input(const Blob& blob) const { return inputs() / blob.sha256; }
+  Path blob(const Blob& wanted) const { return site().blobs() / wanted.sha256; }
+  /// For what one job needs beside its own folder; emptied before the next.
+  Path scratch() const { return m_path / "scratch"; }
 
   /// One caller ever wins. The file server decides, so no cache can fool it.
   Claim claim() const;
   /// Claims it so that no runner can. True also if a relay has done so before.
   bool withdraw() const;
+
+  /// The end of what the scheduler and the batch script have printed.
+  std::string log() const;
 
   Path new_inbox() const;
   /// The oldest inbox after `current` that has a frame in it.

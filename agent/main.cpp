@@ -20,7 +20,7 @@ int dispatch(const Strings& arguments) {
     return print_environment();
   }
   if (is("launch", 1)) {
-    launch_from_file(arguments[1]);
+    return run_event_loop(launch_from_file(arguments[1]));
   }
   // The site's openssl.cnf may load providers, which a static program cannot do.
   OPENSSL_init_crypto(OPENSSL_INIT_NO_LOAD_CONFIG | OPENSSL_INIT_NO_ATEXIT, nullptr);

@@ -48,6 +48,16 @@ void add_variable(Environment& environment, const std::string& assignment) {
   }
 }
 
+void add_link(Environment& links, const std::string& assignment) {
+  const size_t equals = assignment.find('=');
+  if (equals == std::string::npos || equals == 0 || equals + 1 == assignment.size()) {
+    fail(Problem::invalid, "'{}' is not NAME=CLUSTER_PATH, as in data=/scratch/me/data",
+         assignment);
+  }
+  links[(Path(assignment.substr(0, equals)) / "").lexically_normal().parent_path()] =
+      assignment.substr(equals + 1);
+}
+
 /// One command's options.
 class Options {
  public:
@@ -71,6 +81,12 @@ class Options {
     };
     m_command->add_option(name, take_all, help)->type_name(placeholder)->take_all();
     return *this;
+  }
+
+  Options& list(const std::string& name, const std::string& placeholder, const std::string& help,
+                Strings& target) {
+    return each(name, placeholder, help,
+                [&target](const std::string& text) { target.push_back(text); });
   }
 
   /// The last one counts.
@@ -113,7 +129,9 @@ class CommandTable {
 
  private:
   Options add(CLI::App& parent, const std::string& name, Handler handler, const std::string& help) {
+    parent.require_subcommand(0, 1);  // Or a second command word would replace the first.
     CLI::App* command = parent.add_subcommand(name, help);
+    command->footer("");
     command->callback([this, handler] { m_invocation.command = handler; });
     return Options(command)
         .flag("--json", m_invocation.json, "Report in JSON")
@@ -136,24 +154,36 @@ class CommandTable {
                as_text);
   }
 
-  void add_job_options(Options options) {
+  Options add_resource_options(Options options) {
     JobSpec& job = m_invocation.job;
     Resources& resources = job.resources;
-    add_place_options(options)
+    return add_place_options(options)
         .value("--gpus", "N", "GPUs, on one node (default: 1)", resources.gpus, parse_count)
         .value("--cpus", "N", "CPU cores", resources.cpus, parse_count)
         .value("--mem", "SIZE", "Memory in all, such as 16G", resources.mem, parse_size)
-        .value("--time", "DURATION", "Time limit, such as 90m or 1:30:00 (default: 30m)",
-               resources.time, parse_duration)
+        .value("--time", "DURATION",
+               "Time limit, such as 90m or 1:30:00 (default: 30m; for a hold, 4h)", resources.time,
+               parse_duration)
         .value("--account", "NAME", "Slurm account or Grid Engine project", resources.account,
                as_text)
-        .each("--scheduler-arg", "ARG", "One more argument for sbatch or qsub",
-              [&job](const std::string& argument) { job.scheduler_args.push_back(argument); })
-        .each("--module", "NAME", "A module to load on the node",
-              [&job](const std::string& name) { job.modules.push_back(name); })
+        .list("--scheduler-arg", "ARG", "One more argument for sbatch or qsub", job.scheduler_args)
+        .flag("--fresh", job.fresh, "Go to the scheduler, even if a hold fits");
+  }
+
+  Options add_job_options(Options options) {
+    JobSpec& job = m_invocation.job;
+    return add_resource_options(options)
+        .value("--hold", "DURATION",
+               "Keep the GPU for later jobs, until it has been idle this long", m_invocation.idle,
+               parse_duration)
+        .flag("--now", job.now, "Start at once through srun or qrsh, if something is free")
+        .list("--module", "NAME", "A module to load on the node (default: the CUDA that fits)",
+              job.modules)
         .each("--env", "NAME[=VALUE]", "A variable for the program",
               [&job](const std::string& assignment) { add_variable(job.env, assignment); })
+        .list("--out", "GLOB", "Bring back only the files that match", job.outputs)
         .value("--name", "NAME", "What 'gpurun ls' calls the job", job.name, as_text)
+        .flag("-t,--tty", m_invocation.tty, "Give the program a full terminal, as ssh does")
         .flag("--no-check", m_invocation.no_check, "Run it even if it seems certain to fail")
         .flag("-d,--detach", m_invocation.detach,
               "Print the job's id once it is queued, and return")
@@ -161,29 +191,40 @@ class CommandTable {
               "Show the scheduler command and script, and submit nothing");
   }
 
+  void add_launcher(const std::string& name, Handler handler, const std::string& help) {
+    JobSpec& job = m_invocation.job;
+    PackOptions& packing = m_invocation.packing;
+    add_job_options(add(m_app, name, handler, help))
+        .flag("--remote", job.remote, "PROGRAM is already on the cluster")
+        .list("--in", "PATH", "A file or folder to send along", packing.inputs)
+        .flag("--bare", packing.bare, "Send only what is named, not this folder")
+        .each("--link", "NAME=CLUSTER_PATH", "Show data that is on the cluster under NAME",
+              [&job](const std::string& assignment) { add_link(job.links, assignment); })
+        .value("--workdir", "CLUSTER_PATH", "Run in this folder of the cluster", job.workdir,
+               as_text)
+        .list("--nvcc-arg", "ARG", "One more argument for nvcc, if PROGRAM is a .cu file",
+              packing.nvcc_args);
+  }
+
   void add_submitting_commands() {
-    const auto add_launcher = [this](const std::string& name, Handler handler,
-                                     const std::string& help) {
-      add_job_options(
-          add(m_app, name, handler, help)
-              .flag("--remote", m_invocation.job.remote, "PROGRAM is already on the cluster")
-              .each("--in", "PATH", "A file or folder to send along",
-                    [this](const std::string& path) { m_invocation.inputs.push_back(path); })
-              .each("--nvcc-arg", "ARG", "One more argument for nvcc, if PROGRAM is a .cu file",
-                    [this](const std::string& argument) {
-                      m_invocation.nvcc_args.push_back(argument);
-                    }));
-    };
     add_launcher("submit", submit_command,
                  "Run a program on a GPU node: submit PROGRAM [ARG...] [OPTION...] [-- ARG...]");
     add_launcher("run", run_command,
                  "The same, but cancelled if gpurun dies: run [OPTION...] PROGRAM [ARG...]");
     add_job_options(
-        add_for_job("rerun", rerun_command, "Run a job again, with the very same program"));
+        add_for_job("rerun", rerun_command, "Run a job again, with the very same files"));
+    add_resource_options(
+        add(m_app, "hold", hold_command, "Get a GPU, and keep it for the jobs that follow"))
+        .value("--idle", "DURATION", "End it after this long with no job (default: 10m)",
+               m_invocation.idle, parse_duration);
+    add(m_app, "release", release_command, "End holds, each as soon as its jobs are done")
+        .optional_operand("HOLD", m_invocation.hold_id, "A hold's id (default: all)")
+        .value("--site", "NAME", "Only this site's", m_invocation.job.site, as_text);
   }
 
   void add_job_commands() {
-    add(m_app, "ls", ls_command, "List jobs")
+    add(m_app, "ls", ls_command, "List jobs and holds")
+        .flag("--holds", m_invocation.holds_only, "Only the holds")
         .flag("-a,--all", m_invocation.all, "All, not only the latest 50")
         .value("--site", "NAME", "Only this site's", m_invocation.job.site, as_text)
         .value("--state", "STATE", "Only those in this state", m_invocation.state,
@@ -194,6 +235,11 @@ class CommandTable {
     add_for_job("wait", wait_command, "Wait for a job, and exit with its status");
     add_for_job("cancel", cancel_command, "End a job, and wait until the scheduler confirms it")
         .flag("--force", m_invocation.force, "SIGKILL at once, with no SIGTERM first");
+    add_for_job("fetch", fetch_command, "Bring back the files that a job has written so far")
+        .list("--out", "GLOB", "Only those that match (default: the job's own --out)",
+              m_invocation.job.outputs)
+        .value("--to", "DIR", "(default: the folder that it was submitted from)",
+               m_invocation.folder, as_absolute_path);
     add_for_job("rm", rm_command, "Remove an ended job, its output and its files on the cluster");
   }
 
@@ -256,6 +302,28 @@ bool looks_like_option(const std::string& argument) {
          !contains("0123456789.", argument.substr(1, 1));
 }
 
+/// Adds the option at `next`, with its value, to `options`, and returns its last word.
+Strings::const_iterator take_option(const CLI::App& command, Strings::const_iterator next,
+                                    Strings::const_iterator end, Strings& options) {
+  const std::string name = split(*next, '=').front();
+  const CLI::Option* option = command.get_option_no_throw(name);
+  if (option == nullptr) {
+    fail(Problem::invalid,
+         "unknown option {}; if it is for the program, put it after {} (see 'gpurun {} --help')",
+         name, command.get_name() == "submit" ? "--" : "the program's name", command.get_name());
+  }
+  const bool takes_value = option->get_expected_min() > 0;
+  if (takes_value && name != *next) {
+    append(options, {name, next->substr(name.size() + 1)});
+    return next;
+  }
+  options.push_back(*next);
+  if (takes_value && next + 1 != end) {
+    options.push_back(*++next);
+  }
+  return next;
+}
+
 /// Moves the program and its arguments into `job`, and returns what is left for CLI11, which would
 /// read meaning into arguments such as `ls` and `[1,2]`.
 Strings take_program(const CLI::App& command, const Strings& arguments, JobSpec& job) {
@@ -267,23 +335,7 @@ Strings take_program(const CLI::App& command, const Strings& arguments, JobSpec&
     if (in_options && *next == "--") {
       in_options = false;
     } else if (in_options && looks_like_option(*next)) {
-      const std::string name = split(*next, '=').front();
-      const CLI::Option* option = command.get_option_no_throw(name);
-      if (option == nullptr) {
-        fail(
-            Problem::invalid,
-            "unknown option {}; if it is for the program, put it after {} (see 'gpurun {} --help')",
-            name, options_anywhere ? "--" : "the program's name", command.get_name());
-      }
-      const bool takes_value = option->get_expected_min() > 0;
-      if (takes_value && name != *next) {
-        options.insert(options.end(), {name, next->substr(name.size() + 1)});
-      } else {
-        options.push_back(*next);
-        if (takes_value && next + 1 != arguments.end()) {
-          options.push_back(*++next);
-        }
-      }
+      next = take_option(command, next, arguments.end(), options);
     } else {
       program.push_back(*next);
       in_options = in_options && options_anywhere;

@@ -36,7 +36,9 @@ Terminal describe_terminal() {
   Terminal terminal{.on_stdout = isatty(STDOUT_FILENO) == 1,
                     .on_stderr = isatty(STDERR_FILENO) == 1};
   winsize size{};
-  if (ioctl(terminal.on_stdout ? STDOUT_FILENO : STDERR_FILENO, TIOCGWINSZ, &size) == 0) {
+  if (std::ranges::any_of(
+          std::array{STDOUT_FILENO, STDERR_FILENO, STDIN_FILENO},
+          [&](int descriptor) { return ioctl(descriptor, TIOCGWINSZ, &size) == 0; })) {
     terminal.rows = size.ws_row;
     terminal.columns = size.ws_col;
     terminal.type = own_variable("TERM").value_or("");
@@ -63,7 +65,10 @@ void Console::complain(std::string_view message) {
 
 void Console::report_on_stderr(std::string_view line) {
   clear_status();
-  write_stderr(formatted("{}{}\n", std::exchange(m_mid_line, false) ? "\n" : "", line));
+  const std::string text = formatted("{}{}\n", std::exchange(m_mid_line, false) ? "\n" : "", line);
+  const bool is_raw =
+      m_mode_to_restore && m_mode_to_restore->first == STDIN_FILENO && isatty(STDERR_FILENO) == 1;
+  write_stderr(is_raw ? replace_all(text, "\n", "\r\n") : text);
 }
 
 bool Console::has_status_line() const {
@@ -113,14 +118,23 @@ Task<bool> Console::write_output(OutputStream stream, std::string_view bytes) {
 void Console::hide_typing(int terminal) {
   termios settings{};
   if (tcgetattr(terminal, &settings) == 0) {
-    m_echo_to_restore = {terminal, settings};
+    m_mode_to_restore = {terminal, settings};
     settings.c_lflag = (settings.c_lflag & ~static_cast<tcflag_t>(ECHO)) | ECHONL;
     tcsetattr(terminal, TCSANOW, &settings);
   }
 }
 
+void Console::make_raw() {
+  termios settings{};
+  if (!m_mode_to_restore && tcgetattr(STDIN_FILENO, &settings) == 0) {
+    m_mode_to_restore = {STDIN_FILENO, settings};
+    cfmakeraw(&settings);
+    tcsetattr(STDIN_FILENO, TCSADRAIN, &settings);
+  }
+}
+
 void Console::show_typing() {
-  if (const auto saved = std::exchange(m_echo_to_restore, std::nullopt)) {
+  if (const auto saved = std::exchange(m_mode_to_restore, std::nullopt)) {
     tcsetattr(saved->first, TCSANOW, &saved->second);
   }
 }

@@ -41,6 +41,8 @@ class Console {
 
   /// Until show_typing() or restore(); `terminal` stays open till then.
   void hide_typing(int terminal);
+  /// Likewise: every key goes to stdin as it is typed, Ctrl-C too.
+  void make_raw();
   void show_typing();
   /// Leaves the terminal as it was found.
   void restore();
@@ -55,7 +57,7 @@ class Console {
   bool m_status_shown = false;
   /// The program has left a line unfinished where gpurun's words go.
   bool m_mid_line = false;
-  std::optional<std::pair<int, termios>> m_echo_to_restore;
+  std::optional<std::pair<int, termios>> m_mode_to_restore;
   std::function<void()> m_on_interrupt;
 };
 

@@ -78,6 +78,10 @@ class Follower {
       m_stdin->taken_up_to(update.input_taken);
     }
     const bool wanted = !m_options.on_update || m_options.on_update(m_job);
+    if (m_job.started_at && std::exchange(m_options.full_terminal, false)) {
+      console().make_raw();
+      m_stdin->report_size();
+    }
     m_done = update.last || !wanted;
   }
 
@@ -94,6 +98,7 @@ class Follower {
 }  // namespace
 
 Task<Job> follow_job(const GatewayClient& gateway, std::string id, FollowOptions options) {
+  const Finally restore([] { console().show_typing(); });
   Follower follower(gateway, std::move(id), std::move(options));
   co_return co_await follower.run();
 }

@@ -13,6 +13,8 @@ struct FollowOptions {
   /// Counts as the job's client.
   bool as_owner = false;
   bool feed_stdin = false;
+  /// The job has a full terminal, for which ours stands once it runs.
+  bool full_terminal = false;
   /// Hears each change; returns false to stop following.
   std::function<bool(const Job&)> on_update;
 };

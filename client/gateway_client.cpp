@@ -35,6 +35,16 @@ std::string site_path(const std::string& name) {
   return path_of("sites", name);
 }
 
+std::string with_query(std::string path,
+                       const std::map<std::string, std::optional<std::string>>& parameters) {
+  for (const auto& [name, value] : parameters) {
+    if (value) {
+      path += formatted("{}{}={}", contains(path, "?") ? '&' : '?', name, percent_encode(*value));
+    }
+  }
+  return path;
+}
+
 Task<> GatewayClient::send_head(HttpHead head, std::string_view start) {
   if (!m_connection || m_connection->peer_has_left()) {
     m_connection = std::make_unique<HttpConnection>(co_await connect_or_start(m_home));
@@ -79,6 +89,23 @@ Task<std::string> GatewayClient::request(std::string method, std::string target,
       }
     }
   }
+}
+
+Task<> GatewayClient::post_for_bytes(std::string target, const std::string& body,
+                                     std::function<void(std::string_view)> take) {
+  HttpHead request{.method = "POST", .target = std::move(target), .body_size = body.size()};
+  co_await send_head(std::move(request), body);
+  auto connection = std::move(m_connection);
+  const HttpHead head = co_await connection->read_response();
+  if (head.status >= 300) {
+    throw_refusal(co_await connection->read_body(k_max_reply_size));
+  }
+  for (bool more = true; more;) {
+    const std::string part = co_await connection->read_body_part();
+    take(part);
+    more = !part.empty();
+  }
+  m_connection = std::move(connection);
 }
 
 Task<> GatewayClient::put_blob(Blob blob, std::function<std::string(uint64_t)> read) {

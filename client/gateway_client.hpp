@@ -39,6 +39,10 @@ class GatewayClient {
   Task<std::string> request(std::string method, std::string target, std::string body,
                             std::string idempotency_key = {});
 
+  /// Gives `take` the reply's body as it comes, and at least once.
+  Task<> post_for_bytes(std::string target, const std::string& body,
+                        std::function<void(std::string_view)> take);
+
   /// `read` gives the blob's next piece, from an offset.
   Task<> put_blob(Blob blob, std::function<std::string(uint64_t)> read);
 
@@ -65,5 +69,8 @@ class GatewayClient {
 
 std::string job_path(const std::string& id);
 std::string site_path(const std::string& name);
+/// With the parameters that are set.
+std::string with_query(std::string path,
+                       const std::map<std::string, std::optional<std::string>>& parameters);
 
 }  // namespace gpurun

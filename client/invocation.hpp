@@ -1,7 +1,7 @@
 // What the user typed, and the commands that act on it. Each returns the exit status.
 #pragma once
 
-#include "common/async.hpp"
+#include "client/packer.hpp"
 #include "schema/site.hpp"
 
 namespace gpurun {
@@ -18,8 +18,15 @@ struct Invocation {
   /// Of a site to add.
   SiteSettings site;
 
-  Strings inputs;
-  Strings nvcc_args;
+  PackOptions packing;
+  /// Of a hold.
+  std::optional<Duration> idle;
+  std::optional<std::string> hold_id;
+  /// Where to fetch to.
+  std::optional<std::string> folder;
+
+  bool tty = false;
+  bool holds_only = false;
   bool no_check = false;
   bool detach = false;
   bool dry_run = false;
@@ -38,7 +45,11 @@ Task<int> status_command(const Invocation& invocation);
 Task<int> logs_command(const Invocation& invocation);
 Task<int> wait_command(const Invocation& invocation);
 Task<int> cancel_command(const Invocation& invocation);
+Task<int> fetch_command(const Invocation& invocation);
 Task<int> rm_command(const Invocation& invocation);
+
+Task<int> hold_command(const Invocation& invocation);
+Task<int> release_command(const Invocation& invocation);
 
 Task<int> inspect_command(const Invocation& invocation);
 Task<int> flags_command(const Invocation& invocation);

@@ -24,6 +24,9 @@ std::string where_it_runs(const Job& job) {
   if (!job.shipped.empty()) {
     facts.push_back("with your " + join(job.shipped, " "));
   }
+  if (job.hold) {
+    facts.push_back("hold " + *job.hold);
+  }
   facts.push_back(time_limit(job.resources));
   return formatted("job {} running on {} at {} ({})", job.id, job.node.value_or("a node"), job.site,
                    join(facts, ", "));
@@ -63,7 +66,8 @@ void JobNarrator::tell_waiting() {
   const std::string queued =
       formatted("job {} queued at {} ({})", m_job.id, m_job.site, time_limit(m_job.resources));
   if (!console().has_status_line()) {
-    if (!m_job.reason.empty() && !m_job.node && m_told.insert(m_job.reason).second) {
+    if (!m_job.reason.empty() && !m_job.reason.starts_with("starting on") &&
+        m_told.insert(m_job.reason).second) {
       console().say(queued + ": " + m_job.reason);
     }
   } else if (m_job.state == JobState::queued) {
@@ -95,9 +99,6 @@ void tell_end(const Job& job) {
     console().complain(job.state == JobState::lost
                            ? formatted("job {} is lost: {}", job.id, job.reason)
                            : formatted("job {}: {}", job.id, job.reason));
-  }
-  if (job.folder) {
-    console().say(formatted("the files that it wrote are at {} in {}", job.site, *job.folder));
   }
 }
 

@@ -1,5 +1,6 @@
 #include "client/local_build.hpp"
 
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <csignal>
@@ -7,6 +8,7 @@
 #include "client/console.hpp"
 #include "common/build/build_cache.hpp"
 #include "common/build/nvcc.hpp"
+#include "common/files.hpp"
 #include "common/process.hpp"
 #include "common/system.hpp"
 
@@ -44,14 +46,30 @@ Task<std::optional<LocalNvcc>> find_local_nvcc() {
   co_return nvcc;
 }
 
-Task<NodeList> nodes_for(GatewayClient& gateway, const JobSpec& spec) {
-  std::string target = "/v1/nodes?";
-  for (const auto& [name, value] :
-       {std::pair("site", spec.site), std::pair("partition", spec.resources.partition),
-        std::pair("gpu_type", spec.resources.gpu_type)}) {
-    target += value ? formatted("{}={}&", name, percent_encode(*value)) : "";
+Task<std::optional<std::string>> local_nvcc_version(const Home& home) {
+  struct stat status{};
+  const auto path = find_program("nvcc", own_variable("PATH").value_or(""));
+  if (!path || stat(path->c_str(), &status) != 0) {
+    co_return std::nullopt;
   }
-  return gateway.get<NodeList>(target);
+  const Path note = home.state / "nvcc";
+  const std::string stamp = formatted("{} {} {} ", *path, status.st_ino, status.st_ctim.tv_sec);
+  if (const std::string known = read_file(note).value_or(""); known.starts_with(stamp)) {
+    co_return known.substr(stamp.size());
+  }
+  const auto nvcc = co_await find_local_nvcc();
+  if (!nvcc) {
+    co_return std::nullopt;
+  }
+  make_folders(home.state);
+  write_file(note, stamp + format_version(nvcc->version), k_private_file, Durability::cached);
+  co_return format_version(nvcc->version);
+}
+
+Task<NodeList> nodes_for(GatewayClient& gateway, const JobSpec& spec) {
+  return gateway.get<NodeList>(with_query("/v1/nodes", {{"site", spec.site},
+                                                        {"partition", spec.resources.partition},
+                                                        {"gpu_type", spec.resources.gpu_type}}));
 }
 
 Task<std::optional<Path>> build_locally(const JobSpec& spec, GatewayClient& gateway) {

@@ -17,6 +17,9 @@ struct LocalNvcc {
 /// The one on the PATH, if it works.
 Task<std::optional<LocalNvcc>> find_local_nvcc();
 
+/// Its version, remembered between commands: asking it takes longer than a job in a hold.
+Task<std::optional<std::string>> local_nvcc_version(const Home& home);
+
 /// The kinds of node that a job with this site and these resources may land on.
 Task<NodeList> nodes_for(GatewayClient& gateway, const JobSpec& spec);
 

@@ -12,6 +12,7 @@ namespace gpurun {
 namespace {
 
 constexpr size_t k_piece_size = k_mib;
+constexpr size_t k_most_unbatched = 2;
 /// A file changed more recently than this could change again within the same tick of its clock.
 constexpr time_t k_settled_seconds = 3;
 
@@ -28,6 +29,10 @@ Blob Package::add_open_file(Fd file, uint64_t offset) {
 
 Blob Package::add_file(const Path& path) {
   return add({.blob = hash_file(open_file(path, O_RDONLY).get()), .path = path});
+}
+
+Blob Package::add_hashed_file(const Path& path, Blob blob) {
+  return add({.blob = std::move(blob), .path = path});
 }
 
 Blob Package::add_library(const Path& path) {
@@ -64,19 +69,39 @@ Task<> Package::upload(GatewayClient& gateway, Strings hashes) const {
     }
     progress.total += m_sources.at(hash).blob.size;
   }
+  std::string batch;
   for (const auto& hash : hashes) {
     const Source& source = m_sources.at(hash);
-    const Fd opened = source.path.empty() ? Fd() : open_file(source.path, O_RDONLY);
-    const Fd& file = opened ? opened : source.file;
+    Fd opened;
     const std::function<std::string(uint64_t)> read = [&](uint64_t offset) {
       console().set_status("uploading: " +
                            describe(Progress{progress.done + offset, progress.total}));
-      return file ? read_at(file.get(), source.offset + offset, k_piece_size)
-                  : source.bytes.substr(offset, k_piece_size);
+      return source.read(offset, opened);
     };
-    co_await gateway.put_blob(source.blob, read);
+    // Many small files go in one request, and cost the gateway one sync.
+    if (hashes.size() > k_most_unbatched && source.blob.size < k_piece_size) {
+      const std::string bytes = source.read(0, opened);
+      const auto size = static_cast<BatchedSize>(bytes.size());
+      batch.append(reinterpret_cast<const char*>(&size), sizeof size).append(bytes);
+    } else {
+      co_await gateway.put_blob(source.blob, read);
+    }
     progress.done += source.blob.size;
+    if (batch.size() > k_max_blob_batch - 2 * k_piece_size ||
+        (!batch.empty() && &hash == &hashes.back())) {
+      console().set_status("uploading: " + describe(progress));
+      co_await gateway.request("POST", "/v1/blobs", std::exchange(batch, {}));
+    }
   }
+}
+
+std::string Package::Source::read(uint64_t from, Fd& opened) const {
+  if (!path.empty() && !opened) {
+    opened = open_file(path, O_RDONLY);
+  }
+  const Fd& source = opened ? opened : file;
+  return source ? read_at(source.get(), offset + from, k_piece_size)
+                : bytes.substr(from, k_piece_size);
 }
 
 }  // namespace gpurun

@@ -1,8 +1,9 @@
 #include "client/packer.hpp"
 
 #include <fcntl.h>
-#include <unistd.h>
+#include <sys/stat.h>
 
+#include "client/folder/hash_index.hpp"
 #include "client/local_build.hpp"
 #include "client/source_scan.hpp"
 #include "common/binary/inspect.hpp"
@@ -13,79 +14,74 @@
 namespace gpurun {
 namespace {
 
-namespace fs = std::filesystem;
-
 constexpr std::string_view k_byte_order_mark = "\xef\xbb\xbf";
+constexpr size_t k_script_start = 64 * k_kib;
+/// Of the programs that only lie beside a script, with nothing to say that it starts them.
+constexpr size_t k_most_guessed_programs = 8;
 
-/// A script as a Windows editor saves it, made fit for the kernel and the shell.
-Blob add_script(const Path& path, Package& package) {
+/// A script as a Windows editor saves it, made fit for the kernel and the shell. Nothing if it is.
+std::optional<Blob> add_mended_script(const Path& path, Package& package) {
   Fd file = open_file(path, O_RDONLY);
   const std::string start = read_at(file.get(), 0, 512);
   const size_t mark = start.starts_with(k_byte_order_mark) ? k_byte_order_mark.size() : 0;
   if (split(start, '\n').front().ends_with('\r')) {
     return package.add_bytes(replace_all(read_to_end(file.get()).substr(mark), "\r\n", "\n"));
   }
-  return mark > 0 ? package.add_open_file(std::move(file), mark) : package.add_file(path);
+  return mark > 0 ? std::optional(package.add_open_file(std::move(file), mark)) : std::nullopt;
 }
 
 class Packer {
  public:
   Packer(JobSpec& spec, Package& package) : m_spec(spec), m_package(package) {}
 
-  void add_program(const Path& path, const std::string& name) {
-    m_names.insert(name);
-    if (classify(path) == FileKind::script) {
-      m_spec.files.push_back({add_script(path, m_package), name, true});
-      return;
-    }
-    take_needs(inspect_program(path, m_environment), name, FitCheck::strict);
-    m_spec.files.push_back({m_package.add_open_file(open_file(path, O_RDONLY)), name, true});
-  }
-
-  /// A file or folder below the current one keeps its place; any other goes in under its name.
-  void add_input(const std::string& typed) {
-    if (!file_exists(typed)) {
-      fail(Problem::invalid, "--in {}: no such file or folder; check the path", typed);
-    }
-    const Path path = (fs::current_path() / typed / "").lexically_normal().parent_path();
-    const Path relative = path.lexically_relative(fs::current_path());
-    const Path name = *relative.begin() == ".." ? path.filename() : relative;
-    if (!is_directory(path)) {
-      add_file(path, name);
-      return;
-    }
-    for (const auto& entry : fs::recursive_directory_iterator(path)) {
-      if (entry.is_regular_file()) {
-        add_file(entry.path(), (name / entry.path().lexically_relative(path)).lexically_normal());
+  /// `named`: the --in paths, as typed.
+  void add_files(const Selection& selection, const Strings& named, const Home& home) {
+    HashIndex index(home.state / "indexes", m_spec.origin.value());
+    std::vector<const SelectedFile*> programs;
+    std::string mentions = join(m_spec.args, " ") + join(named, " ");
+    for (const SelectedFile& file : selection.files) {
+      const FileContent content = index.content_of(file);
+      const bool is_main = file.path == selection.program;
+      add_file(file, content);
+      if (content.kind == FileKind::elf_program && is_main) {
+        take_needs(inspect_program(file.source, m_environment), file.path, FitCheck::strict);
+      } else if (content.kind == FileKind::elf_program) {
+        programs.push_back(&file);
+      } else if (is_main) {
+        mentions += read_at(open_file(file.source, O_RDONLY).get(), 0, k_script_start);
       }
     }
+    index.save();
+    inspect_other_programs(programs, mentions);
   }
 
  private:
-  void add_file(const Path& path, const std::string& name) {
-    if (!is_regular_file(path)) {
-      fail(Problem::invalid, "--in {}: not a regular file; give a file or a folder", path);
-    }
-    if (!m_names.insert(name).second) {
-      return;
-    }
-    if (m_names.size() > k_max_files) {
-      fail(Problem::too_large, "--in names more than {} files; pack them in an archive",
-           k_max_files);
-    }
-    const FileKind kind = classify(path);
-    if (kind == FileKind::elf_program) {
+  void add_file(const SelectedFile& file, const FileContent& content) {
+    const bool is_script = content.kind == FileKind::script;
+    const auto mended = is_script ? add_mended_script(file.source, m_package) : std::nullopt;
+    m_spec.files.push_back(
+        {mended ? *mended : m_package.add_hashed_file(file.source, content.blob), file.path,
+         is_script || content.kind == FileKind::elf_program || (file.stamp.mode & S_IXUSR) != 0,
+         file.stamp.modified_ns / k_ns_per_second});
+  }
+
+  /// Those that the job is likely to start: a build folder may hold hundreds that it does not.
+  void inspect_other_programs(std::vector<const SelectedFile*> programs,
+                              const std::string& mentions) {
+    const auto unmentioned = std::ranges::stable_partition(programs, [&](const SelectedFile* file) {
+      return contains(mentions, Path(file->path).filename().native());
+    });
+    const size_t mentioned = programs.size() - unmentioned.size();
+    const bool guesses = mentioned == 0 && !m_spec.needs && !m_spec.build;
+    programs.resize(guesses ? std::min(programs.size(), k_most_guessed_programs) : mentioned);
+    for (const SelectedFile* file : programs) {
       try {
-        take_needs(inspect_program(path, m_environment), name, FitCheck::advisory);
+        take_needs(inspect_program(file->source, m_environment), file->path,
+                   guesses ? FitCheck::off : FitCheck::advisory);
       } catch (const Error&) {
-        m_spec.files.push_back({m_package.add_file(path), name});  // Then it is only data.
-        return;
+        continue;  // Then it is only data.
       }
     }
-    m_spec.files.push_back(
-        {kind == FileKind::script ? add_script(path, m_package) : m_package.add_file(path), name,
-         kind == FileKind::script || kind == FileKind::elf_program ||
-             access(path.c_str(), X_OK) == 0});
   }
 
   /// The module is chosen for the program or, failing that, for the first CUDA program beside it.
@@ -98,13 +94,14 @@ class Packer {
       needs.facts = inspection.facts;
       needs.check = check;
     }
+    needs.programs.push_back(name);
     raise_glibc(inspection.facts.glibc);
     for (const auto& [soname, kind, path] : inspection.libraries) {
       if (std::ranges::count(needs.libraries, soname, &Library::soname) == 0) {
         needs.libraries.push_back(
             {soname, kind, path ? std::optional(m_package.add_library(*path)) : std::nullopt});
       }
-      if (kind == LibraryKind::system) {
+      if (kind == LibraryKind::system && !std::exchange(m_has_system_library, true)) {
         raise_glibc(glibc_version());  // Which is what a system library was built for.
       }
     }
@@ -119,7 +116,7 @@ class Packer {
   JobSpec& m_spec;
   Package& m_package;
   Environment m_environment = current_environment();
-  std::set<std::string> m_names;
+  bool m_has_system_library = false;
 };
 
 }  // namespace
@@ -157,35 +154,41 @@ void require_linux_program(const Path& path, bool or_library) {
        or_library ? "" : ", a .cu file, or a script that starts with #!");
 }
 
-Task<> pack_job(JobSpec& spec, const Invocation& invocation, GatewayClient& gateway,
-                Package& package) {
-  Packer packer(spec, package);
+Task<Selection> pack_job(JobSpec& spec, const PackOptions& options, GatewayClient& gateway,
+                         Package& package) {
+  spec.origin = std::filesystem::current_path();
+  FolderRequest request{.folder = *spec.origin,
+                        .home = own_variable("HOME").value_or("/"),
+                        .args = spec.workdir ? Strings() : spec.args,
+                        .inputs = options.inputs,
+                        .bare = options.bare || spec.workdir};
+  std::ranges::transform(spec.links, std::back_inserter(request.links),
+                         &Environment::value_type::first);
+
   const bool is_source = !spec.remote && is_cuda_source(spec.program);
-  if (!is_source && !invocation.nvcc_args.empty()) {
+  if (!is_source && !options.nvcc_args.empty()) {
     fail(Problem::invalid, "--nvcc-arg is for compiling; name a .cu file as the program");
   }
   if (is_source) {
     const Path source = locate_program(spec.program);
     spec.name = spec.name.value_or(source.filename());
-    spec.program = source.stem();
-    spec.build = scan_sources(source, invocation.nvcc_args, package);
-    const auto built = co_await build_locally(spec, gateway);
-    if (built) {
-      packer.add_program(*built, spec.program);
-    }
+    request.program_name = spec.program = source.stem();
+    spec.build = scan_sources(source, options.nvcc_args, package);
+    request.program = co_await build_locally(spec, gateway);
   } else if (!spec.remote) {
-    const Path program = locate_program(spec.program);
-    require_linux_program(program, false);
-    spec.program = program.filename();
-    packer.add_program(program, spec.program);
+    request.program = locate_program(spec.program);
+    require_linux_program(*request.program, false);
   }
-  for (const auto& input : invocation.inputs) {
-    packer.add_input(input);
-  }
+
+  Selection selection = select_files(request);
+  spec.program = spec.remote ? spec.program : selection.program;
+  spec.args = spec.workdir ? spec.args : selection.args;
+  spec.folders = selection.folders;
+  Packer(spec, package).add_files(selection, options.inputs, gateway.home());
   if (spec.needs && spec.needs->facts.cuda_version) {
-    const auto nvcc = co_await find_local_nvcc();
-    spec.needs->nvcc = nvcc ? std::optional(format_version(nvcc->version)) : std::nullopt;
+    spec.needs->nvcc = co_await local_nvcc_version(gateway.home());
   }
+  co_return selection;
 }
 
 }  // namespace gpurun

@@ -60,7 +60,7 @@ Task<NodeList> probe_nodes(GatewayClient& gateway, JobSpec request) {
     spec.resources.time = k_probe_time;
     spec.resources.partition = kind.partition;
     spec.resources.gpu_type = kind.gpu_type;
-    const JobDetail job = co_await submit_job(gateway, spec, nothing);
+    const Job job = co_await submit_job(gateway, spec, nothing);
     ids.push_back(job.id);
   }
 

@@ -4,8 +4,10 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <csignal>
 #include <thread>
 
+#include "client/console.hpp"
 #include "schema/api.hpp"
 #include "schema/frame.hpp"
 
@@ -73,23 +75,39 @@ void StdinFeed::send_on(std::shared_ptr<HttpConnection> connection) {
 
 Task<> StdinFeed::send_all(std::shared_ptr<HttpConnection> connection) {
   InputOffset sent = m_start;
-  for (bool done = false; !done && connection == m_connection;) {
-    sent = std::max(sent, m_start);
-    if (sent == end() && !m_at_end) {
-      co_await m_changed.wait();
-      continue;
+  std::optional<TerminalSize> size_sent;
+  try {
+    for (bool done = false; connection == m_connection;) {
+      sent = std::max(sent, m_start);
+      if (m_size != size_sent) {
+        size_sent = m_size;
+        const std::string message = to_json(*m_size);
+        co_await connection->send_text(message);
+      } else if (done || (sent == end() && !m_at_end)) {
+        co_await m_changed.wait();
+      } else {
+        const std::string_view bytes =
+            std::string_view(m_kept).substr(sent - m_start, k_chunk_size);
+        const std::string message =
+            std::string(reinterpret_cast<const char*>(&sent), sizeof sent).append(bytes);
+        sent += bytes.size();
+        done = bytes.empty();
+        co_await connection->send_binary(message);
+      }
     }
-    const std::string_view bytes = std::string_view(m_kept).substr(sent - m_start, k_chunk_size);
-    const std::string message =
-        std::string(reinterpret_cast<const char*>(&sent), sizeof sent).append(bytes);
-    sent += bytes.size();
-    done = bytes.empty();
-    try {
-      co_await connection->send_binary(message);
-    } catch (const Error&) {
-      co_return;  // The follower connects again, or the job has ended.
-    }
+  } catch (const Error&) {
+    co_return;  // The follower connects again, or the job has ended.
   }
+}
+
+void StdinFeed::report_size() {
+  const auto look = [this](int /*signal*/) {
+    const Terminal terminal = describe_terminal();
+    m_size = {terminal.rows, terminal.columns};
+    m_changed.notify();
+  };
+  m_resizes.emplace(std::vector{SIGWINCH}, look);
+  look(0);
 }
 
 void StdinFeed::taken_up_to(uint64_t offset) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "common/http.hpp"
+#include "schema/job.hpp"
 
 namespace gpurun {
 
@@ -13,6 +14,8 @@ class StdinFeed : public std::enable_shared_from_this<StdinFeed> {
   /// Sends on this connection from now on, starting with all that it has kept.
   void send_on(std::shared_ptr<HttpConnection> connection);
   void taken_up_to(uint64_t offset);
+  /// From now on, the terminal's size is sent too, whenever it changes.
+  void report_size();
 
  private:
   Task<> read_all();
@@ -20,9 +23,11 @@ class StdinFeed : public std::enable_shared_from_this<StdinFeed> {
   uint64_t end() const { return m_start + m_kept.size(); }
 
   std::shared_ptr<HttpConnection> m_connection;
+  std::optional<TerminalSize> m_size;
   uint64_t m_start = 0;
   std::string m_kept;
   bool m_at_end = false;
+  std::optional<SignalWatch> m_resizes;
   Event m_changed;
 };
 

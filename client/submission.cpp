@@ -44,7 +44,7 @@ void pass_on_interrupts(const std::string& id) {
 
 }  // namespace
 
-Task<JobDetail> submit_job(GatewayClient& gateway, const JobSpec& spec, const Package& package) {
+Task<Job> submit_job(GatewayClient& gateway, const JobSpec& spec, const Package& package) {
   Prompter prompter;
   co_await prompter.start(gateway);
   std::optional<Alarm> leaving;
@@ -56,7 +56,7 @@ Task<JobDetail> submit_job(GatewayClient& gateway, const JobSpec& spec, const Pa
   for (int round = 1;; ++round) {
     Strings missing;
     try {
-      JobDetail job = co_await gateway.post<JobDetail>("/v1/jobs", spec, key);
+      Job job = co_await gateway.post<Job>("/v1/jobs", spec, key);
       if (leaving) {
         leaving.reset();
         co_await interrupt(job.id);
@@ -64,7 +64,8 @@ Task<JobDetail> submit_job(GatewayClient& gateway, const JobSpec& spec, const Pa
       co_return job;
     } catch (const MissingBlobsError& error) {
       if (round == k_upload_rounds) {
-        throw;
+        fail(Problem::conflict,
+             "the job's files keep changing; submit it when nothing is writing to them");
       }
       missing = error.blobs();
     }
@@ -72,11 +73,15 @@ Task<JobDetail> submit_job(GatewayClient& gateway, const JobSpec& spec, const Pa
   }
 }
 
-Task<Job> attend_job(GatewayClient& gateway, std::string id) {
+Task<Job> attend_job(GatewayClient& gateway, std::string id, bool full_terminal) {
   pass_on_interrupts(id);
+  const Finally reset([] { console().on_interrupt({}); });
   JobNarrator narrator(true);
-  const FollowOptions options{
-      .show_output = true, .as_owner = true, .feed_stdin = true, .on_update = narrator.listener()};
+  const FollowOptions options{.show_output = true,
+                              .as_owner = true,
+                              .feed_stdin = true,
+                              .full_terminal = full_terminal,
+                              .on_update = narrator.listener()};
   try {
     co_return co_await follow_job(gateway, id, options);
   } catch (const OutputClosed&) {

@@ -7,10 +7,10 @@
 namespace gpurun {
 
 /// Uploads what the gateway lacks, and logs in if need be.
-Task<JobDetail> submit_job(GatewayClient& gateway, const JobSpec& spec, const Package& package);
+Task<Job> submit_job(GatewayClient& gateway, const JobSpec& spec, const Package& package);
 
 /// Shows the job's output, passes stdin and Ctrl-C on, and returns it once it has ended.
-Task<Job> attend_job(GatewayClient& gateway, std::string id);
+Task<Job> attend_job(GatewayClient& gateway, std::string id, bool full_terminal);
 
 /// As its client, but with no input and no output shown.
 Task<Job> await_own_job(const GatewayClient& gateway, std::string id);

@@ -1,6 +1,6 @@
 gpurun_library(gpurun_common
-  async.cpp async_fd.cpp blob_file.cpp channel.cpp fd.cpp files.cpp process.cpp sha256.cpp
-  socket.cpp system.cpp)
+  async.cpp async_fd.cpp channel.cpp fd.cpp files.cpp process.cpp sha256.cpp
+  socket.cpp system.cpp tree.cpp)
 target_link_libraries(gpurun_common PUBLIC gpurun_schema)
 
 if(NOT GPURUN_AGENT_ONLY)

@@ -50,7 +50,7 @@ Task<> sleep_for(Interval interval);
 /// Lets other coroutines run.
 Task<> yield();
 
-/// Wakes coroutines so that they look at some state again.
+/// Wakes coroutines so that they look at some state again. Its copies are the same event.
 class Event {
  public:
   Event();

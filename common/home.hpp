@@ -16,6 +16,7 @@ struct Home {
   static Home locate();
 
   Path settings_file() const { return config / "config.toml"; }
+  Path gateway_file() const { return config / "gateway.toml"; }
   Path sites() const { return config / "sites"; }
   /// Beside the state, not in XDG_RUNTIME_DIR: that differs between a desktop, ssh and cron.
   Path socket() const { return state / "gateway.sock"; }

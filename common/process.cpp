@@ -78,7 +78,7 @@ Path executable_of(const Command& command, const Environment& environment) {
   return *found;
 }
 
-pid_t start_process(const Command& command, StandardStreams streams) {
+pid_t start_process(const Command& command, const StandardStreams& streams) {
   const Environment environment =
       command.environment ? *command.environment : current_environment();
   const Path executable = executable_of(command, environment);
@@ -97,7 +97,8 @@ pid_t start_process(const Command& command, StandardStreams streams) {
   int target = STDIN_FILENO;
   for (const int source : {streams.in, streams.out, streams.err}) {
     if (source < 0) {
-      posix_spawn_file_actions_addopen(&actions, target++, "/dev/null", O_RDWR, 0);
+      const char* device = streams.terminal.empty() ? "/dev/null" : streams.terminal.c_str();
+      posix_spawn_file_actions_addopen(&actions, target++, device, O_RDWR, 0);
     } else {
       posix_spawn_file_actions_adddup2(&actions, source, target++);
     }
@@ -131,17 +132,7 @@ Task<> feed(Fd pipe, std::string input) {
 
 }  // namespace
 
-void become(const Command& command) {
-  const Path executable = executable_of(command, command.environment.value());
-  Strings arguments = command.argv;
-  Strings assignments = as_assignments(*command.environment);
-  if (chdir(command.folder.c_str()) == 0) {
-    execve(executable.c_str(), c_strings(arguments).data(), c_strings(assignments).data());
-  }
-  fail_errno("cannot run {} in {}", executable, command.folder);
-}
-
-Process::Process(const Command& command, StandardStreams streams)
+Process::Process(const Command& command, const StandardStreams& streams)
     : m_state(std::make_shared<State>()) {
   Reaper& children = reaper();
   m_state->pid = start_process(command, streams);

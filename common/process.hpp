@@ -23,10 +23,9 @@ struct StandardStreams {
   int in = -1;
   int out = -1;
   int err = -1;
+  /// In place of those: a terminal's path, which also becomes the controlling one.
+  Path terminal;
 };
-
-/// Replaces this process. Returns only by throwing.
-[[noreturn]] void become(const Command& command);
 
 struct ExitStatus {
   std::optional<int> code;
@@ -39,7 +38,7 @@ struct ExitStatus {
 class Process {
  public:
   /// Throws Problem::not_found if the program or its interpreter does not exist.
-  Process(const Command& command, StandardStreams streams);
+  Process(const Command& command, const StandardStreams& streams);
 
   pid_t pid() const;
   const std::optional<ExitStatus>& status() const;

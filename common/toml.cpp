@@ -71,6 +71,7 @@ class TomlReader final : public Reader {
 class TomlWriter final : public Writer {
  public:
   void null() override {}
+  void mark_as_set() override { m_is_set = true; }
   void boolean(bool value) override { m_slot.push_back(value); }
   void integer(int64_t value) override { m_slot.push_back(value); }
   void text(std::string_view value) override { m_slot.push_back(value); }
@@ -101,11 +102,12 @@ class TomlWriter final : public Writer {
 
  private:
   bool is_blank() {
-    return m_slot.empty() || (value().is_array() && value().as_array()->empty()) ||
+    return m_slot.empty() || (!m_is_set && value().is_array() && value().as_array()->empty()) ||
            (value().is_table() && value().as_table()->empty());
   }
 
   toml::array m_slot;
+  bool m_is_set = false;
 };
 
 }  // namespace

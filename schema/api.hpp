@@ -1,6 +1,7 @@
 // Bodies and WebSocket messages of the API that are not a job or a site. See openapi.yaml.
 #pragma once
 
+#include "schema/hold.hpp"
 #include "schema/site.hpp"
 
 namespace gpurun {
@@ -37,8 +38,10 @@ struct JobPlan : Submission {
   /// Sonames of the libraries that go to the site.
   Strings libraries;
   Strings notes;
+  /// The hold that it would run in; nothing is then submitted.
+  std::optional<std::string> hold;
 };
-BOOST_DESCRIBE_STRUCT(JobPlan, (Submission), (site, resources, modules, libraries, notes))
+BOOST_DESCRIBE_STRUCT(JobPlan, (Submission), (site, resources, modules, libraries, notes, hold))
 
 struct CancelRequest {
   bool force = false;
@@ -75,6 +78,10 @@ BOOST_DESCRIBE_STRUCT(JobUpdate, (), (job, input_taken, last))
 /// A binary message from a job's owner is this offset, little-endian, and then stdin's bytes
 /// from there on. One with no bytes ends stdin.
 using InputOffset = uint64_t;
+
+/// In a batch of blobs, each is its size, little-endian, and then its bytes.
+using BatchedSize = uint32_t;
+constexpr size_t k_max_blob_batch = 8 * k_mib;
 
 enum class QuestionKind {
   secret,  ///< Do not echo the answer.

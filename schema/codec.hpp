@@ -44,6 +44,8 @@ class Writer {
   virtual ~Writer() = default;
 
   virtual void null() = 0;
+  /// What follows is an optional value that is set, even if to something empty.
+  virtual void mark_as_set() {}
   virtual void boolean(bool value) = 0;
   virtual void integer(int64_t value) = 0;
   virtual void text(std::string_view value) = 0;
@@ -83,9 +85,13 @@ std::string names_in() {
 
 template <class Enum>
 std::optional<Enum> enum_named(const std::string& name) {
-  Enum value{};
-  return boost::describe::enum_from_string(name.c_str(), value) ? std::optional(value)
-                                                                : std::nullopt;
+  std::optional<Enum> value;
+  boost::mp11::mp_for_each<boost::describe::describe_enumerators<Enum>>([&](auto entry) {
+    if (name == entry.name) {
+      value = entry.value;
+    }
+  });
+  return value;
 }
 
 template <class Enum>
@@ -110,6 +116,7 @@ void encode(Writer& out, const T& value) {
   } else if constexpr (std::same_as<T, Timestamp>) {
     out.text(format_timestamp(value));
   } else if constexpr (detail::k_is_a<T, std::optional>) {
+    out.mark_as_set();
     value ? encode(out, *value) : out.null();
   } else if constexpr (detail::k_is_a<T, std::vector>) {
     out.begin_array();

@@ -14,6 +14,7 @@ namespace gpurun {
 
 /// Journals outlive the programs that wrote them, so a number is never reused.
 enum class FrameKind : uint32_t {
+  none = 0,
   // Link (link.hpp)
   reply = 1,
   failure = 2,
@@ -21,7 +22,7 @@ enum class FrameKind : uint32_t {
   hello = 4,
   execute = 5,
   open_allocation = 6,
-  blob_chunk = 7,
+  trim_cache = 7,
   submit_allocation = 8,
   post_orders = 9,
   records = 10,
@@ -42,16 +43,15 @@ enum class FrameKind : uint32_t {
   interrupt_job = 103,
   stop_job = 104,
   resize_terminal = 105,
-  set_idle_limit = 106,
+  hold_terms = 106,
   // Records from a runner (journal.hpp)
   runner_started = 200,
   job_started = 201,
   output = 202,
   input_taken = 203,
   job_ended = 204,
-  runner_failed = 205,
   node_learnt = 206,
-  runner_ended = 207,
+  runner_ended = 205,
 };
 
 constexpr size_t k_frame_header_size = 24;

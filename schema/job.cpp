@@ -169,6 +169,16 @@ void validate(const JobSpec& spec) {
     }
   }
   validate_files(spec.files);
+  std::ranges::for_each(spec.folders, validate_path);
+  for (const auto& [name, target] : spec.links) {
+    validate_path(name);
+    validate_c_string("a link's target", target);
+  }
+  validate_c_string("the working directory", spec.workdir.value_or(""));
+  if (spec.hold) {
+    validate({.time = spec.hold->idle});
+    validate({.time = spec.hold->time});
+  }
   for (const auto& blob : blobs_of(spec)) {
     validate_sha256(blob.sha256);
   }

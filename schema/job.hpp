@@ -14,7 +14,7 @@ constexpr int k_exit_signal_base = 128;
 /// Most stdin that may be on its way to a program; it bounds every buffer along the path.
 constexpr size_t k_input_window = 4 * k_mib;
 
-constexpr size_t k_max_files = 20'000;
+constexpr size_t k_max_files = 50'000;
 
 struct Resources {
   std::optional<int> gpus;
@@ -57,8 +57,28 @@ struct Terminal {
   uint16_t rows = 0;
   uint16_t columns = 0;
   std::string type;
+  /// One ordinary terminal for all three streams, as a login has.
+  bool full = false;
 };
-BOOST_DESCRIBE_STRUCT(Terminal, (), (on_stdout, on_stderr, rows, columns, type))
+BOOST_DESCRIBE_STRUCT(Terminal, (), (on_stdout, on_stderr, rows, columns, type, full))
+
+struct TerminalSize {
+  uint16_t rows = 0;
+  uint16_t columns = 0;
+  bool operator==(const TerminalSize&) const = default;
+};
+BOOST_DESCRIBE_STRUCT(TerminalSize, (), (rows, columns))
+
+/// Keep the job's allocation for later jobs.
+struct HoldRequest {
+  /// It ends after this long with no job.
+  Duration idle{};
+  /// The longest that it lasts.
+  std::optional<Duration> time;
+  /// The job is there only to get the hold.
+  bool placeholder = false;
+};
+BOOST_DESCRIBE_STRUCT(HoldRequest, (), (idle, time, placeholder))
 
 /// What the job is to the client that submitted it.
 enum class Attachment {
@@ -93,7 +113,9 @@ struct ProgramNeeds {
   /// Of the program, or of the one that a script most likely starts.
   ProgramFacts facts;
   std::string name;
-  /// Of all the job's programs.
+  /// All that were inspected.
+  Strings programs;
+  /// Of all of those.
   std::vector<Library> libraries;
   /// With this glibc or a later one, a node needs none of the laptop's.
   std::optional<std::string> glibc;
@@ -101,7 +123,7 @@ struct ProgramNeeds {
   std::optional<std::string> nvcc;
   FitCheck check = FitCheck::strict;
 };
-BOOST_DESCRIBE_STRUCT(ProgramNeeds, (), (facts, name, libraries, glibc, nvcc, check))
+BOOST_DESCRIBE_STRUCT(ProgramNeeds, (), (facts, name, programs, libraries, glibc, nvcc, check))
 
 struct JobSpec {
   std::string program;
@@ -128,11 +150,20 @@ struct JobSpec {
   Strings scheduler_args;
   Terminal terminal;
   Attachment attachment = Attachment::detached;
+  std::optional<HoldRequest> hold;
+  /// Not in a hold that exists.
+  bool fresh = false;
+  /// Through srun or qrsh, if something is free at once.
+  bool now = false;
+  /// Run in this folder at the site; nothing comes back.
+  std::optional<std::string> workdir;
+  /// The submitter's folder, to which results return.
+  std::optional<std::string> origin;
 };
 BOOST_DESCRIBE_STRUCT(JobSpec, (),
                       (program, args, remote, files, folders, links, outputs, stdin_file, needs,
                        build, probe, env, modules, name, site, resources, scheduler_args, terminal,
-                       attachment))
+                       attachment, hold, fresh, now, workdir, origin))
 
 /// The job's blobs, once each: of its libraries, all or only those with these sonames.
 std::vector<Blob> blobs_of(const JobSpec& spec,
@@ -168,6 +199,7 @@ struct Job {
   std::optional<int> exit_code;
   Resources resources;
   Strings modules;
+  std::optional<std::string> hold;
   std::optional<std::string> scheduler_id;
   std::optional<std::string> node;
   std::optional<std::string> visible_gpus;
@@ -185,9 +217,9 @@ struct Job {
   std::optional<Timestamp> ended_at;
 };
 BOOST_DESCRIBE_STRUCT(Job, (),
-                      (id, name, site, state, reason, exit_code, resources, modules, scheduler_id,
-                       node, visible_gpus, gpu_model, toolkit, shipped, folder, upload,
-                       link_problem, notes, output_bytes, created_at, queued_at, started_at,
+                      (id, name, site, state, reason, exit_code, resources, modules, hold,
+                       scheduler_id, node, visible_gpus, gpu_model, toolkit, shipped, folder,
+                       upload, link_problem, notes, output_bytes, created_at, queued_at, started_at,
                        ended_at))
 
 struct JobEvent {

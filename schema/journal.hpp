@@ -42,10 +42,37 @@ struct StartJob {
   bool ship_glibc = false;
   /// Send NodeLearnt.
   bool learn = false;
+  /// False if gpurun chose the time limit, and may cut it to what is left of a hold.
+  bool time_is_stated = true;
+  /// Some of its blobs were written on the login node a short while ago.
+  bool blobs_may_be_late = true;
 };
 BOOST_DESCRIBE_STRUCT(StartJob, (),
                       (job, spec, shell, setup, cuda_paths, launch_wrapper, gpu_owner, local,
-                       libraries, ship_glibc, learn))
+                       libraries, ship_glibc, learn, time_is_stated, blobs_may_be_late))
+
+/// Makes the runner stay for further jobs. The latest terms hold; an idle time of 0 releases it.
+struct HoldTerms {
+  static constexpr auto k_kind = FrameKind::hold_terms;
+  Duration time{};
+  Duration idle{};
+  int gpus = 0;
+  bool operator==(const HoldTerms&) const = default;
+};
+BOOST_DESCRIBE_STRUCT(HoldTerms, (), (time, idle, gpus))
+
+struct ResizeTerminal {
+  static constexpr auto k_kind = FrameKind::resize_terminal;
+  std::string job;
+  TerminalSize size;
+};
+BOOST_DESCRIBE_STRUCT(ResizeTerminal, (), (job, size))
+
+/// What every order for a job, and every record of one, has.
+struct AboutJob {
+  std::string job;
+};
+BOOST_DESCRIBE_STRUCT(AboutJob, (), (job))
 
 /// The body is stdin from `offset` on.
 struct Input {
@@ -79,23 +106,26 @@ struct RunnerStarted {
 };
 BOOST_DESCRIBE_STRUCT(RunnerStarted, (), (node, scheduler_id))
 
-/// In place of any job's records: the runner has left without its orders.
-struct RunnerFailed {
-  static constexpr auto k_kind = FrameKind::runner_failed;
+/// The last record. A job that has no JobEnded before it never started.
+struct RunnerEnded {
+  static constexpr auto k_kind = FrameKind::runner_ended;
   std::string message;
 };
-BOOST_DESCRIBE_STRUCT(RunnerFailed, (), (message))
+BOOST_DESCRIBE_STRUCT(RunnerEnded, (), (message))
 
 struct NodeLearnt {
   static constexpr auto k_kind = FrameKind::node_learnt;
+  std::string job;
   NodeFacts node;
 };
-BOOST_DESCRIBE_STRUCT(NodeLearnt, (), (node))
+BOOST_DESCRIBE_STRUCT(NodeLearnt, (), (job, node))
 
 struct JobStarted {
   static constexpr auto k_kind = FrameKind::job_started;
   std::string job;
   Timestamp at;
+  Duration time_limit{};
+  std::string folder;
   Strings modules;
   std::optional<std::string> visible_gpus;
   std::optional<std::string> gpu_model;
@@ -106,7 +136,8 @@ struct JobStarted {
   Strings notes;
 };
 BOOST_DESCRIBE_STRUCT(JobStarted, (),
-                      (job, at, modules, visible_gpus, gpu_model, toolkit, shipped, notes))
+                      (job, at, time_limit, folder, modules, visible_gpus, gpu_model, toolkit,
+                       shipped, notes))
 
 /// The body is the next output.
 struct Output {
@@ -127,11 +158,14 @@ enum class EndCause {
   exited,   ///< By itself, with any status or signal.
   stopped,  ///< By a StopJob.
   time_limit,
-  scheduler,  ///< The runner was told to leave the node; or, with a message, half killed.
-  error,      ///< gpurun could not start it or keep it going; see the message.
-  unfit,      ///< It was not started, since it would fail on this node; another may do.
+  scheduler,      ///< The runner was told to leave the node; or, with a message, half killed.
+  error,          ///< gpurun could not start it or keep it going; see the message.
+  unfit,          ///< It was not started, since it would fail on this node; another may do.
+  out_of_time,    ///< It was not started, since too little of the hold is left.
+  blobs_missing,  ///< It was not started, since the site lacks some of its files.
 };
-BOOST_DESCRIBE_ENUM(EndCause, exited, stopped, time_limit, scheduler, error, unfit)
+BOOST_DESCRIBE_ENUM(EndCause, exited, stopped, time_limit, scheduler, error, unfit, out_of_time,
+                    blobs_missing)
 
 /// A job's last record, written once every process of it is gone.
 struct JobEnded {
@@ -145,11 +179,15 @@ struct JobEnded {
   uint64_t output_bytes = 0;
   /// Set if the program left files there.
   std::optional<std::string> folder;
+  std::vector<ResultFile> results;
+  bool has_more_results = false;
+  /// The age of the allocation.
+  Duration held_for{};
   /// If unfit: the libraries that stayed on the laptop, and with which it would fit.
   Strings wanted_libraries;
 };
 BOOST_DESCRIBE_STRUCT(JobEnded, (),
-                      (job, at, cause, status, signal, message, output_bytes, folder,
-                       wanted_libraries))
+                      (job, at, cause, status, signal, message, output_bytes, folder, results,
+                       has_more_results, held_for, wanted_libraries))
 
 }  // namespace gpurun

@@ -4,6 +4,7 @@
 
 #include "schema/frame.hpp"
 #include "schema/job.hpp"
+#include "schema/transfer.hpp"
 
 namespace gpurun {
 
@@ -73,48 +74,39 @@ struct Execute {
 };
 BOOST_DESCRIBE_STRUCT(Execute, (), (command))
 
-struct MissingBlobs {
-  std::vector<Blob> blobs;
-};
-BOOST_DESCRIBE_STRUCT(MissingBlobs, (), (blobs))
-
-/// Starts an inbox with the orders in the body, and sends Records from `offset` on. The reply
-/// lists the blobs that this allocation has to send.
+/// Starts an inbox with the orders in the body, and sends Records from `offset` on.
 struct OpenAllocation {
   static constexpr auto k_kind = FrameKind::open_allocation;
-  using Reply = MissingBlobs;
+  using Reply = Done;
   std::string folder;
-  /// Only before the first submission: a folder made anew would have lost its claim.
+  /// Only before it has been submitted: a folder made anew would have lost its claim.
   bool create = false;
   uint64_t offset = 0;
-  std::vector<Blob> blobs;
 };
-BOOST_DESCRIBE_STRUCT(OpenAllocation, (), (folder, create, offset, blobs))
+BOOST_DESCRIBE_STRUCT(OpenAllocation, (), (folder, create, offset))
 
-/// The next piece of a blob, in the body.
-struct BlobChunk {
-  static constexpr auto k_kind = FrameKind::blob_chunk;
-  using Reply = Done;
-  Blob blob;
-};
-BOOST_DESCRIBE_STRUCT(BlobChunk, (), (blob))
-
-/// Runs the submit command once every blob has arrived. After a Failure it has not run.
+/// Runs the submit command, provided that the site has every blob. After a Failure it has not run.
 struct SubmitAllocation {
   static constexpr auto k_kind = FrameKind::submit_allocation;
   using Reply = CommandResult;
   std::string folder;
   std::vector<Blob> blobs;
   Submission submission;
+  /// The command lasts as long as the allocation, like srun. The reply comes when the runner has
+  /// started, with status 0, or when the command has failed.
+  bool launch = false;
 };
-BOOST_DESCRIBE_STRUCT(SubmitAllocation, (), (folder, blobs, submission))
+BOOST_DESCRIBE_STRUCT(SubmitAllocation, (), (folder, blobs, submission, launch))
 
 /// The body holds order frames for the runner.
 struct PostOrders {
   static constexpr auto k_kind = FrameKind::post_orders;
+  using Reply = Done;
   std::string folder;
+  /// Reply only once they are on the file server.
+  bool confirm = false;
 };
-BOOST_DESCRIBE_STRUCT(PostOrders, (), (folder))
+BOOST_DESCRIBE_STRUCT(PostOrders, (), (folder, confirm))
 
 /// From the relay: the body holds the next whole frames of the runner's journal.
 struct Records {
@@ -163,6 +155,47 @@ struct RemoveFiles {
   Strings blobs;
 };
 BOOST_DESCRIBE_STRUCT(RemoveFiles, (), (job_folder, blobs))
+
+struct DroppedBlobs {
+  Strings hashes;
+};
+BOOST_DESCRIBE_STRUCT(DroppedBlobs, (), (hashes))
+
+/// Brings the site's blobs under a size limit.
+struct TrimCache {
+  static constexpr auto k_kind = FrameKind::trim_cache;
+  using Reply = DroppedBlobs;
+  ByteSize limit;
+  Strings needed;
+};
+BOOST_DESCRIBE_STRUCT(TrimCache, (), (limit, needed))
+
+struct ResultListing {
+  std::vector<ResultFile> files;
+  bool has_more = false;
+};
+BOOST_DESCRIBE_STRUCT(ResultListing, (), (files, has_more))
+
+/// For a job that has not listed its own: one that is running, or was lost.
+struct ListResults {
+  static constexpr auto k_kind = FrameKind::list_results;
+  using Reply = ResultListing;
+  std::string job_folder;
+};
+BOOST_DESCRIBE_STRUCT(ListResults, (), (job_folder))
+
+/// The reply's body has the bytes.
+struct ReadResult {
+  static constexpr auto k_kind = FrameKind::read_result;
+  using Reply = Done;
+  std::string job_folder;
+  ResultFile file;
+  uint64_t offset = 0;
+  uint64_t count = 0;
+  /// If the job listed the file itself: how long to wait until it looks here as it did there.
+  std::optional<Duration> patience;
+};
+BOOST_DESCRIBE_STRUCT(ReadResult, (), (job_folder, file, offset, count, patience))
 
 /// Where things are below a site's root.
 struct SiteLayout {

@@ -35,7 +35,7 @@ paths:
   /v1/blobs/{sha256}:
     put:
       summary: Upload a file's content
-      description: A blob that no job refers to is dropped when the gateway next starts.
+      description: The least recently used blobs that no active job needs are dropped past a size limit.
       parameters:
         - {name: sha256, in: path, required: true, schema: {$ref: '#/components/schemas/Sha256'}}
       requestBody:
@@ -43,6 +43,17 @@ paths:
           application/octet-stream: {}
       responses:
         '204': {description: It is stored under that hash.}
+        default: {$ref: '#/components/responses/Error'}
+
+  /v1/blobs:
+    post:
+      summary: Upload many small files
+      requestBody:
+        description: Up to 8 MiB. Each file is its size as 4 bytes, little-endian, and then its bytes.
+        content:
+          application/octet-stream: {}
+      responses:
+        '204': {description: Each is stored under its hash.}
         default: {$ref: '#/components/responses/Error'}
 
   /v1/jobs:
@@ -61,8 +72,8 @@ paths:
         - $ref: '#/components/parameters/SshAgent'
       requestBody: {$ref: '#/components/requestBodies/JobSpec'}
       responses:
-        '200': {$ref: '#/components/responses/JobDetail'}
-        '201': {$ref: '#/components/responses/JobDetail'}
+        '200': {$ref: '#/components/responses/Job'}
+        '201': {$ref: '#/components/responses/Job'}
         default: {$ref: '#/components/responses/Error'}
     get:
       summary: List jobs, newest first
@@ -119,7 +130,7 @@ paths:
               properties:
                 force: {type: boolean, description: SIGKILL at once.}
       responses:
-        '200': {$ref: '#/components/responses/JobDetail'}
+        '200': {$ref: '#/components/responses/Job'}
         default: {$ref: '#/components/responses/Error'}
   /v1/jobs/{id}/interrupt:
     parameters:
@@ -128,7 +139,7 @@ paths:
       summary: Ctrl-C
       description: A running program's process group gets SIGINT; any other job is cancelled.
       responses:
-        '200': {$ref: '#/components/responses/JobDetail'}
+        '200': {$ref: '#/components/responses/Job'}
         default: {$ref: '#/components/responses/Error'}
   /v1/jobs/{id}/output:
     parameters:
@@ -159,7 +170,8 @@ paths:
 
         From the owner, a binary message is stdin: its offset in the stream as 8 bytes,
         little-endian, and then the bytes. One with no bytes ends stdin. At most 4 MiB may lie
-        beyond `input_taken`; after reconnecting, send those again.
+        beyond `input_taken`; after reconnecting, send those again. A text message from the owner is
+        the terminal's new size: `{"rows": 24, "columns": 80}`.
       parameters:
         - $ref: '#/components/parameters/Offset'
         - name: follow
@@ -172,6 +184,77 @@ paths:
           schema: {type: boolean, default: false}
       responses:
         '101': {description: The WebSocket is open.}
+        default: {$ref: '#/components/responses/Error'}
+
+  /v1/jobs/{id}/results:
+    parameters:
+      - $ref: '#/components/parameters/JobId'
+    get:
+      summary: The files that the job has made or changed, and that have not been fetched
+      description: Also while it runs.
+      responses:
+        '200':
+          description: The list.
+          content:
+            application/json:
+              schema: {$ref: '#/components/schemas/ResultList'}
+        default: {$ref: '#/components/responses/Error'}
+  /v1/jobs/{id}/results/read:
+    parameters:
+      - $ref: '#/components/parameters/JobId'
+    post:
+      summary: The bytes of some of those files
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              additionalProperties: false
+              properties:
+                files: {type: array, items: {$ref: '#/components/schemas/ResultFile'}}
+      responses:
+        '200':
+          description: End to end, each as long as its `size`. A failure on the way cuts the reply short.
+          content:
+            application/octet-stream: {}
+        default: {$ref: '#/components/responses/Error'}
+  /v1/jobs/{id}/results/receipt:
+    parameters:
+      - $ref: '#/components/parameters/JobId'
+    post:
+      summary: Say that these files are safe on your disk
+      description: Once all of an ended job's are, its folder at the site is removed.
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              additionalProperties: false
+              properties:
+                files: {type: array, items: {$ref: '#/components/schemas/FetchedResult'}}
+      responses:
+        '204': {description: It is noted.}
+        default: {$ref: '#/components/responses/Error'}
+
+  /v1/holds:
+    get:
+      summary: List holds
+      description: A hold is taken by submitting a job with `hold` set.
+      responses:
+        '200': {$ref: '#/components/responses/HoldList'}
+        default: {$ref: '#/components/responses/Error'}
+    delete:
+      summary: Release holds
+      description: |
+        One that has jobs takes no more, and ends after them. For the others, the reply comes when
+        the scheduler has confirmed their end.
+      parameters:
+        - {name: id, in: query, description: Only this one., schema: {type: string}}
+        - {name: site, in: query, description: Only this site's., schema: {type: string}}
+      responses:
+        '200': {$ref: '#/components/responses/HoldList'}
         default: {$ref: '#/components/responses/Error'}
 
   /v1/sites:
@@ -313,8 +396,23 @@ components:
       content:
         application/json:
           schema: {$ref: '#/components/schemas/GatewayStatus'}
-    JobDetail:
+    Job:
       description: The job.
+      content:
+        application/json:
+          schema: {$ref: '#/components/schemas/Job'}
+    HoldList:
+      description: The holds.
+      content:
+        application/json:
+          schema:
+            type: object
+            additionalProperties: false
+            required: [holds]
+            properties:
+              holds: {type: array, items: {$ref: '#/components/schemas/Hold'}}
+    JobDetail:
+      description: The job, with its request and its history.
       content:
         application/json:
           schema: {$ref: '#/components/schemas/JobDetail'}
@@ -334,6 +432,7 @@ components:
           required: [base64]
           properties:
             base64: {type: string}
+    OptionalBytes: {oneOf: [{$ref: '#/components/schemas/Bytes'}, {type: 'null'}]}
     ByteStrings: {type: array, items: {$ref: '#/components/schemas/Bytes'}}
     Strings: {type: array, items: {type: string}}
     Environment: {type: object, additionalProperties: {$ref: '#/components/schemas/Bytes'}}
@@ -392,6 +491,59 @@ components:
         executable: {type: boolean}
         modified: {type: integer, description: Seconds since 1970; 0 for the time of the copy.}
 
+    ResultFile:
+      type: object
+      additionalProperties: false
+      required: [path, size, modified_ns]
+      properties: &result
+        path: {$ref: '#/components/schemas/Bytes'}
+        size: {type: integer}
+        modified_ns: {type: integer}
+        executable: {type: boolean}
+    FetchedResult:
+      type: object
+      additionalProperties: false
+      required: [path, size, modified_ns, sha256]
+      properties:
+        <<: *result
+        sha256: {$ref: '#/components/schemas/Sha256'}
+    ResultList:
+      type: object
+      additionalProperties: false
+      required: [files, has_more]
+      properties:
+        files:
+          type: array
+          items:
+            type: object
+            additionalProperties: false
+            properties:
+              <<: *result
+              replaces:
+                description: The local versions that it may replace.
+                type: array
+                items: {$ref: '#/components/schemas/Sha256'}
+        has_more: {type: boolean, description: "The folder holds more than can be fetched, such as symlinks."}
+        folder: {$ref: '#/components/schemas/OptionalBytes'}
+        origin: {$ref: '#/components/schemas/OptionalBytes'}
+        outputs: {$ref: '#/components/schemas/ByteStrings'}
+
+    Hold:
+      type: object
+      additionalProperties: false
+      required: [id, site, state, resources, idle]
+      properties:
+        id: {type: string}
+        site: {type: string}
+        state: {enum: [queued, idle, busy, releasing]}
+        resources: {$ref: '#/components/schemas/Resources', description: "`time` is the longest that it lasts."}
+        idle: {type: integer, description: It ends after this long with no job.}
+        time_left: {type: [integer, 'null']}
+        idle_left: {type: [integer, 'null']}
+        node: {type: [string, 'null']}
+        scheduler_id: {type: [string, 'null']}
+        jobs: {type: integer, description: Running and waiting.}
+
     SourceBuild:
       type: object
       additionalProperties: false
@@ -408,7 +560,7 @@ components:
       additionalProperties: false
       properties:
         architecture: {type: string, description: As `uname -m` prints it.}
-        interpreter: {oneOf: [{$ref: '#/components/schemas/Bytes'}, {type: 'null'}]}
+        interpreter: {$ref: '#/components/schemas/OptionalBytes'}
         needed: {$ref: '#/components/schemas/ByteStrings'}
         symbol_versions: {type: object, additionalProperties: {$ref: '#/components/schemas/ByteStrings'}}
         glibc: {type: [string, 'null']}
@@ -435,6 +587,7 @@ components:
       properties:
         facts: {$ref: '#/components/schemas/ProgramFacts'}
         name: {$ref: '#/components/schemas/Bytes', description: The path of the file that the facts are of.}
+        programs: {$ref: '#/components/schemas/ByteStrings', description: The paths of all that were inspected.}
         libraries:
           description: Only those that the site may need are asked for as missing blobs.
           type: array
@@ -478,7 +631,7 @@ components:
         probe: {type: boolean, description: "Load every toolkit, and replace what is known of this kind of node."}
         env: {$ref: '#/components/schemas/Environment'}
         modules: {$ref: '#/components/schemas/Strings', description: In place of the site's.}
-        name: {oneOf: [{$ref: '#/components/schemas/Bytes'}, {type: 'null'}]}
+        name: {$ref: '#/components/schemas/OptionalBytes'}
         site: {type: [string, 'null']}
         resources: {$ref: '#/components/schemas/Resources'}
         scheduler_args: {$ref: '#/components/schemas/ByteStrings'}
@@ -492,12 +645,25 @@ components:
             rows: {type: integer}
             columns: {type: integer}
             type: {$ref: '#/components/schemas/Bytes', description: TERM.}
+            full: {type: boolean, description: "One ordinary terminal for all three streams, as a login has."}
         attachment:
           description: |
             `attached` and `bound` jobs take stdin from an owner on their stream. When that client
             leaves, or has not come within 15 s, stdin ends; a `bound` job is also cancelled.
           enum: [detached, attached, bound]
           default: detached
+        hold:
+          description: Keep the job's allocation for later jobs; or, if it goes to a hold, set that one's idle time.
+          type: [object, 'null']
+          additionalProperties: false
+          properties:
+            idle: {type: integer}
+            time: {type: [integer, 'null'], description: "The longest that it lasts. Default: 4 hours."}
+            placeholder: {type: boolean, description: "The job is there only to get the hold, and a release cancels it."}
+        fresh: {type: boolean, description: Not in a hold that exists.}
+        now: {type: boolean, description: "Through srun or qrsh, if something is free at once."}
+        workdir: {$ref: '#/components/schemas/OptionalBytes', description: Run in this folder at the site.}
+        origin: {$ref: '#/components/schemas/OptionalBytes', description: The submitter's folder.}
 
     JobState:
       description: The first three in that order, then one of the others for good.
@@ -520,6 +686,7 @@ components:
             125 if gpurun or the site could not run it.
         resources: {$ref: '#/components/schemas/Resources', description: With the defaults filled in.}
         modules: {$ref: '#/components/schemas/Strings'}
+        hold: {type: [string, 'null'], description: The id of the hold that it runs in.}
         scheduler_id: {type: [string, 'null']}
         node: {type: [string, 'null']}
         visible_gpus: {type: [string, 'null'], description: The program's CUDA_VISIBLE_DEVICES.}
@@ -527,7 +694,7 @@ components:
         toolkit: {type: [string, 'null'], description: The module or folder that CUDA came from.}
         shipped: {$ref: '#/components/schemas/ByteStrings', description: The submitter's libraries that were used.}
         folder:
-          description: Where at the site the files are that the program wrote, if it wrote any.
+          description: Its folder at the site, while it runs and for as long as results are left there.
           oneOf: [{$ref: '#/components/schemas/Bytes'}, {type: 'null'}]
         upload:
           description: Bytes sent to the site, while staging.
@@ -588,6 +755,7 @@ components:
         resources: {$ref: '#/components/schemas/Resources'}
         modules: {$ref: '#/components/schemas/Strings'}
         libraries: {$ref: '#/components/schemas/ByteStrings', description: Those that go to the site.}
+        hold: {type: [string, 'null'], description: The hold that it would run in; nothing is then submitted.}
         notes: {$ref: '#/components/schemas/Strings'}
 
     JobUpdate:
@@ -641,6 +809,8 @@ components:
               glibc: {type: [string, 'null']}
               driver: {type: [string, 'null']}
               submit_command: {$ref: '#/components/schemas/Strings'}
+        hold_time: {type: [integer, 'null']}
+        cache_size: {type: [integer, 'null']}
         query_interval: {type: [integer, 'null']}
         file_delay: {type: [integer, 'null']}
         direct: {type: [boolean, 'null']}
@@ -654,7 +824,7 @@ components:
         is_default: {type: boolean}
         link: {enum: [disconnected, connecting, connected, login_needed]}
         link_problem: {type: [string, 'null']}
-        settings_file: {oneOf: [{$ref: '#/components/schemas/Bytes'}, {type: 'null'}]}
+        settings_file: {$ref: '#/components/schemas/OptionalBytes'}
         settings: {$ref: '#/components/schemas/SiteSettings', description: With its preset's filled in.}
         kinds: {type: array, items: {$ref: '#/components/schemas/NodeKind'}}
         notes: {$ref: '#/components/schemas/Strings', description: For the user who has just added it.}

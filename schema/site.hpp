@@ -57,6 +57,8 @@ struct SiteSettings : Resources {
   std::optional<bool> ship_glibc;
   std::vector<DescribedNode> nodes;
 
+  std::optional<Duration> hold_time;
+  std::optional<ByteSize> cache_size;
   std::optional<Duration> query_interval;
   std::optional<Duration> file_delay;
   std::optional<bool> direct;
@@ -65,10 +67,11 @@ BOOST_DESCRIBE_STRUCT(SiteSettings, (Resources),
                       (preset, ssh, ssh_config, transport, scheduler, is_default, work_dir,
                        submit_command, scheduler_args, query_args, gpu_request, gpu_type_request,
                        gpu_type_names, cpu_request, mem_request, cpus_per_gpu, mem_per_gpu, setup,
-                       modules, cuda_paths, env, launch_wrapper, ship_glibc, nodes, query_interval,
-                       file_delay, direct))
+                       modules, cuda_paths, env, launch_wrapper, ship_glibc, nodes, hold_time,
+                       cache_size, query_interval, file_delay, direct))
 
 constexpr Duration k_default_time_limit = 30min;
+constexpr ByteSize k_default_cache_size{5 * k_gib};
 constexpr Duration k_default_query_interval = 30s;
 /// NFS clients may believe for 60 s that a file is missing.
 constexpr Duration k_default_file_delay = 90s;

@@ -9,8 +9,9 @@ target_link_libraries(gpurun_log PRIVATE gpurun_settings spdlog::spdlog)
 gpurun_library(gpurun_server
   state_folder.cpp
   api/api_server.cpp api/call.cpp api/gateway_routes.cpp api/job_routes.cpp api/job_stream.cpp
-  api/site_routes.cpp
-  jobs/allocation.cpp jobs/allocation_follow.cpp jobs/allocation_submit.cpp
+  api/result_routes.cpp api/site_routes.cpp
+  jobs/allocation.cpp jobs/allocation_follow.cpp jobs/allocation_jobs.cpp jobs/allocations.cpp
+  jobs/hold_choice.cpp jobs/results.cpp jobs/allocation_submit.cpp
   jobs/input_window.cpp jobs/jobs.cpp
   jobs/live_job.cpp jobs/orders.cpp jobs/outcome.cpp jobs/placement.cpp
   jobs/plan.cpp jobs/upload.cpp
@@ -24,7 +25,7 @@ gpurun_library(gpurun_server
   store/blob_store.cpp store/database.cpp store/job_store.cpp store/migrations.cpp
   store/output_log.cpp)
 target_link_libraries(gpurun_server
-  PUBLIC gpurun_laptop gpurun_fit SQLiteCpp PkgConfig::libraries gpurun_log)
+  PUBLIC gpurun_laptop gpurun_fit gpurun_transfer SQLiteCpp PkgConfig::libraries gpurun_log)
 
 add_executable(gpurun-gateway main.cpp)
 target_link_libraries(gpurun-gateway PRIVATE gpurun_server)

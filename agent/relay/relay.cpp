@@ -1,13 +1,14 @@
 #include "agent/relay/relay.hpp"
 
-#include <fcntl.h>
 #include <unistd.h>
 
 #include "agent/login_shell.hpp"
-#include "agent/relay/blob_cache.hpp"
 #include "agent/relay/relayed_allocation.hpp"
 #include "agent/relay/site_folder.hpp"
+#include "agent/workspace/results.hpp"
+#include "common/files.hpp"
 #include "common/system.hpp"
+#include "common/transfer/blob_cache.hpp"
 
 namespace gpurun {
 namespace {
@@ -15,7 +16,7 @@ namespace {
 /// Long enough for a laptop's nap to need no new login. The gateway pings far more often.
 constexpr Interval k_silence_limit = 15min;
 constexpr Interval k_command_limit = 2min;
-constexpr size_t k_log_tail = 4 * k_kib;
+constexpr Interval k_late_file_poll = 200ms;
 
 /// Without what would translate, filter or reshape a scheduler command's answer. A forwarded LANG
 /// can even make qsub fail.
@@ -35,20 +36,19 @@ class Relay {
 
   void dispatch(const Frame& frame) {
     m_silence.emplace(k_silence_limit, [this] { m_gateway->close(); });
-    const bool known = take<Ping>(frame) || take<Hello>(frame) || take<Execute>(frame) ||
-                       take<OpenAllocation>(frame) || take<BlobChunk>(frame) ||
-                       take<SubmitAllocation>(frame) || take<PostOrders>(frame) ||
-                       take<TrimJournal>(frame) || take<ClaimAllocation>(frame) ||
-                       take<CloseAllocation>(frame) || take<RemoveFiles>(frame);
+    if (frame.kind == FrameKind::blob_piece || frame.kind == FrameKind::blob_batch) {
+      spawn(answer(BlobFrame{frame.kind, std::string(frame.message)}, std::string(frame.body),
+                   frame.call));
+      return;
+    }
+    const bool known =
+        take<Ping>(frame) || take<Hello>(frame) || take<Execute>(frame) ||
+        take<OpenAllocation>(frame) || take<SubmitAllocation>(frame) || take<PostOrders>(frame) ||
+        take<TrimJournal>(frame) || take<ClaimAllocation>(frame) || take<CloseAllocation>(frame) ||
+        take<FindBlobs>(frame) || take<TrimCache>(frame) || take<ListResults>(frame) ||
+        take<ReadResult>(frame) || take<RemoveFiles>(frame);
     if (!known) {
       fail(Problem::invalid, "the gateway sent a frame of an unknown kind");
-    }
-  }
-
-  /// Removes half-written files.
-  void abandon_uploads() {
-    for (const auto& [folder, allocation] : m_allocations) {
-      m_blobs.value().abandon(folder);
     }
   }
 
@@ -62,16 +62,31 @@ class Relay {
     return frame.kind == Request::k_kind;
   }
 
+  /// A handler is given the request's body, and may leave the reply's in its place.
   template <class Request>
   Task<> answer(Request request, std::string body, uint32_t call) {
     try {
       const auto reply = co_await handle(request, body);
       if (call != 0) {
-        m_gateway->send(encode_frame({FrameKind::reply, call, to_json(reply), {}}));
+        const bool has_body = std::same_as<Request, ReadResult>;
+        m_gateway->send(encode_frame(
+            {FrameKind::reply, call, to_json(reply), has_body ? body : std::string_view()}));
       }
     } catch (const std::exception& error) {
       m_gateway->send(make_frame(Failure{problem_of(error), error.what()}, {}, call));
     }
+  }
+
+  /// A BlobPiece or a BlobBatch, which the cache reads itself.
+  struct BlobFrame {
+    FrameKind kind = FrameKind::none;
+    std::string message;
+  };
+
+  /// On the loop, so that a SubmitAllocation right behind it finds it stored.
+  Task<Done> handle(const BlobFrame& frame, std::string_view body) {
+    m_blobs.value().take({frame.kind, 0, frame.message, body});
+    co_return Done();
   }
 
   static Task<Done> handle(const Ping& /*request*/, std::string_view /*body*/) { co_return Done(); }
@@ -99,48 +114,93 @@ class Relay {
     co_return co_await capture(command, std::string(input), k_command_limit);
   }
 
-  Task<MissingBlobs> handle(const OpenAllocation& request, std::string_view orders) {
+  Task<Done> handle(const OpenAllocation& request, std::string_view orders) {
     if (request.create && !(file_exists(m_agent) && file_exists(SiteLayout{m_root}.blobs()))) {
       m_gateway->close();  // Purged, as scratch folders are. The next link sets it all up again.
-      co_return MissingBlobs();
-    }
-    if (m_allocations.contains(request.folder)) {
-      exchange_of(request.folder)->send(orders);
+    } else if (m_allocations.contains(request.folder)) {
+      allocation_at(request.folder).exchange()->send(orders);
     } else {
       m_allocations[request.folder] = std::make_unique<RelayedAllocation>(
           request, orders, m_gateway, m_listener ? &*m_listener : nullptr);
     }
-    MissingBlobs missing;
-    for (const Blob& blob : request.blobs) {
-      if (m_blobs.value().expect(blob, request.folder)) {
-        missing.blobs.push_back(blob);
-      }
-    }
-    co_return missing;
-  }
-
-  Task<Done> handle(const BlobChunk& chunk, std::string_view bytes) {
-    m_blobs.value().add_chunk(chunk.blob, bytes);
     co_return Done();
   }
 
   Task<CommandResult> handle(const SubmitAllocation& request, std::string_view /*body*/) {
-    const auto exchange = exchange_of(request.folder);
-    for (const Blob& blob : request.blobs) {
-      const Path pin = AllocationFolder(request.folder).input(blob);
-      co_await m_blobs.value().pin(blob, pin);
+    if (!m_blobs.value().find({request.blobs}).blobs.empty()) {
+      fail(Problem::missing_blobs, "some of the job's files have vanished from {}",
+           SiteLayout{m_root}.blobs());
     }
-    co_await exchange->synced();
-    if (const auto failure = exchange->failure()) {
-      throw Error(Problem::system, *failure);
+    m_blobs->touch(request.blobs);
+    co_await orders_stored(request.folder);
+    if (request.launch) {
+      const Command command{
+          .argv = request.submission.command, .environment = m_environment, .folder = m_root};
+      co_return co_await allocation_at(request.folder).launch(command, request.submission.script);
     }
     const Execute submit{request.submission.command};
     co_return co_await handle(submit, request.submission.script);
   }
 
   Task<Done> handle(const PostOrders& request, std::string_view orders) {
-    exchange_of(request.folder)->send(orders);
+    allocation_at(request.folder).exchange()->send(orders);
+    if (request.confirm) {
+      co_await orders_stored(request.folder);
+    }
     co_return Done();
+  }
+
+  Task<> orders_stored(const std::string& folder) {
+    const auto exchange = allocation_at(folder).exchange();
+    co_await exchange->synced();
+    if (const auto failure = exchange->failure()) {
+      throw Error(Problem::system, *failure);
+    }
+  }
+
+  Task<MissingBlobs> handle(const FindBlobs& request, std::string_view /*body*/) {
+    MissingBlobs missing;
+    const std::function<void()> find = [&] { missing = m_blobs.value().find(request); };
+    co_await offload(find);
+    co_return missing;
+  }
+
+  Task<DroppedBlobs> handle(const TrimCache& request, std::string_view /*body*/) {
+    DroppedBlobs dropped;
+    const std::function<void()> trim = [&] {
+      dropped.hashes = m_blobs.value().trim(request.limit.bytes, [&] {
+        return std::set(request.needed.begin(), request.needed.end());
+      });
+    };
+    co_await offload(trim);
+    co_return dropped;
+  }
+
+  static Task<ResultListing> handle(const ListResults& request, std::string_view /*body*/) {
+    Results results;
+    const std::function<void()> list = [&] {
+      results = results_so_far(request.job_folder).value_or(Results());
+    };
+    co_await offload(list);
+    ResultListing listing{std::move(results.files), results.has_more};
+    co_return listing;
+  }
+
+  static Task<Done> handle(const ReadResult& request, std::string& reply_body) {
+    const Deadline deadline = Clock::now() + request.patience.value_or(0s);
+    while (true) {
+      if (auto bytes =
+              read_result(request.job_folder, request.file, request.offset,
+                          std::min(request.count, k_chunk_size), request.patience.has_value())) {
+        reply_body = std::move(*bytes);
+        co_return Done();
+      }
+      if (Clock::now() > deadline) {
+        fail(Problem::not_found, "{} is gone, or has changed since the job ended; look at it there",
+             Path(request.job_folder) / request.file.path);
+      }
+      co_await sleep_for(k_late_file_poll);
+    }
   }
 
   static Task<Done> handle(const TrimJournal& request, std::string_view /*body*/) {
@@ -150,40 +210,35 @@ class Relay {
 
   static Task<ClaimResult> handle(const ClaimAllocation& request, std::string_view /*body*/) {
     const AllocationFolder folder(request.folder);
-    ClaimResult result{.won = folder.withdraw()};
-    refresh_folder(folder.site().logs());
-    if (const Fd log = try_open_file(folder.site().log_of(folder.path()), O_RDONLY)) {
-      const uint64_t size = size_of(log.get());
-      result.log = read_at(log.get(), size - std::min(size, k_log_tail), k_log_tail);
-    }
+    ClaimResult result{folder.withdraw(), folder.log()};
     co_return result;
   }
 
   Task<Done> handle(const CloseAllocation& request, std::string_view /*body*/) {
     m_allocations.erase(request.folder);
-    m_blobs.value().abandon(request.folder);
     const std::function<void()> remove = [&] { AllocationFolder(request.folder).remove(); };
     co_await offload(remove);
     co_return Done();
   }
 
   Task<Done> handle(const RemoveFiles& request, std::string_view /*body*/) {
-    for (const auto& sha256 : request.blobs) {
-      m_blobs.value().remove(sha256);
-    }
-    if (request.job_folder) {
-      const std::function<void()> remove = [&] { remove_tree(*request.job_folder); };
-      co_await offload(remove);
-    }
+    const std::function<void()> remove = [&] {
+      m_blobs.value().remove(request.blobs);
+      if (request.job_folder) {
+        remove_tree(*request.job_folder);
+        remove_tree(mark_path(*request.job_folder));
+      }
+    };
+    co_await offload(remove);
     co_return Done();
   }
 
-  std::shared_ptr<Exchange> exchange_of(const std::string& folder) const {
+  RelayedAllocation& allocation_at(const std::string& folder) const {
     const auto found = m_allocations.find(folder);
     if (found == m_allocations.end()) {
-      fail(Problem::not_found, "the allocation {} is not open", folder);
+      fail(Problem::conflict, "the allocation {} is not open", folder);
     }
-    return found->second->exchange();
+    return *found->second;
   }
 
   std::shared_ptr<Channel> m_gateway;
@@ -209,7 +264,6 @@ Task<int> run_relay() {
     relay->dispatch(frame);
   };
   co_await gateway->receive_all(dispatch);
-  relay->abandon_uploads();
   co_return 0;
 }
 

@@ -1,12 +1,14 @@
 #include "agent/relay/relayed_allocation.hpp"
 
+#include <fcntl.h>
+
 #include "common/files.hpp"
 
 namespace gpurun {
 namespace {
 
 Task<> forward_records(std::shared_ptr<Exchange> exchange, std::shared_ptr<Channel> gateway,
-                       std::string folder) {
+                       std::string folder, Event spoke) {
   const Records message{std::move(folder)};
   while (true) {
     const std::string frames = co_await exchange->receive();
@@ -14,9 +16,15 @@ Task<> forward_records(std::shared_ptr<Exchange> exchange, std::shared_ptr<Chann
       co_return;
     }
     gateway->send(make_frame(message, frames));
+    spoke.notify();
     co_await gateway->drained();
     co_await yield();
   }
+}
+
+Task<> notify_at_end(Process process, Event ended) {
+  co_await process.wait();
+  ended.notify();
 }
 
 }  // namespace
@@ -26,7 +34,7 @@ RelayedAllocation::RelayedAllocation(const OpenAllocation& request, std::string_
     : m_folder(request.folder), m_listener(listener) {
   refresh_folder(m_folder.site().allocations());
   if (request.create) {
-    make_folders(m_folder.inputs());
+    make_folders(m_folder.path());
   } else if (!file_exists(m_folder.path())) {
     if (errno != ENOENT) {
       fail_errno("cannot reach {}", m_folder.path());
@@ -37,7 +45,30 @@ RelayedAllocation::RelayedAllocation(const OpenAllocation& request, std::string_
   m_exchange->follow(m_folder.records(), request.offset);
   const Dial dial = listener != nullptr ? listener->admit(m_folder.name(), m_exchange) : Dial{};
   m_exchange->send(make_frame(dial).append(orders));
-  spawn(forward_records(m_exchange, std::move(gateway), request.folder));
+  spawn(forward_records(m_exchange, std::move(gateway), request.folder, m_changed));
+}
+
+Task<CommandResult> RelayedAllocation::launch(Command command, const std::string& script) {
+  // Copies, since the allocation may be closed while this waits.
+  const AllocationFolder folder = m_folder;
+  const auto exchange = m_exchange;
+  const Event changed = m_changed;
+  // With files for its streams, the launcher outlives the relay.
+  const Path script_file = folder.path() / "script";
+  write_file(script_file, script, k_private_file, Durability::cached);
+  const Fd log = open_file(folder.site().log_of(folder.path()), O_WRONLY | O_CREAT | O_APPEND);
+  const Process launcher(command, {open_file(script_file, O_RDONLY).get(), log.get(), log.get()});
+  spawn(notify_at_end(launcher, changed));
+  while (!launcher.status() && exchange->received() == 0) {
+    co_await changed.wait();
+  }
+  CommandResult result;
+  if (exchange->received() == 0 && !file_exists(folder.records())) {
+    result.status = launcher.status()->as_in_shell();
+    result.err = folder.log();
+    remove_tree(folder.site().log_of(folder.path()));
+  }
+  co_return result;
 }
 
 RelayedAllocation::~RelayedAllocation() {

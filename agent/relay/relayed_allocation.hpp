@@ -3,6 +3,7 @@
 
 #include "agent/allocation_folder.hpp"
 #include "agent/relay/direct_listener.hpp"
+#include "common/process.hpp"
 
 namespace gpurun {
 
@@ -17,10 +18,14 @@ class RelayedAllocation {
 
   const std::shared_ptr<Exchange>& exchange() const { return m_exchange; }
 
+  /// As SubmitAllocation::launch says.
+  Task<CommandResult> launch(Command command, const std::string& script);
+
  private:
   AllocationFolder m_folder;
   DirectListener* m_listener;
   std::shared_ptr<Exchange> m_exchange;
+  Event m_changed;
 };
 
 }  // namespace gpurun

@@ -53,7 +53,12 @@ Welcome prepare_site_folder(const Hello& hello, const Environment& environment) 
   // A folder of our own, since the work folder may be shared, and its mode is not ours to change.
   const SiteLayout site{
       (expand_work_dir(hello.work_dir, environment) / ".gpurun").lexically_normal()};
-  make_private_folder(site.root);
+  try {
+    make_private_folder(site.root);
+  } catch (const Error& error) {
+    fail(Problem::invalid,
+         "{}; set the site's work_dir (--work-dir) to a folder that you can write", error.what());
+  }
   for (const Path& folder : {site.blobs(), site.allocations(), site.jobs(), site.logs()}) {
     make_folders(folder);
   }

@@ -108,4 +108,21 @@ Task<GpuChoice> choose_gpus(int count, GpuOwner owner, const Environment& schedu
   co_return choice;
 }
 
+Task<Environment> AllocationGpus::variables_for(const StartJob& order, const Environment& job) {
+  const int wanted = order.spec.resources.gpus.value_or(0);
+  if (!m_choice) {
+    const Environment from_scheduler = current_environment();
+    m_count = std::max(m_count, wanted);
+    m_nvidia_smi.emplace(job);
+    m_choice = co_await choose_gpus(m_count, order.gpu_owner, from_scheduler, job, *m_nvidia_smi);
+  }
+  Environment variables = m_choice->variables;
+  if (wanted < m_count && (wanted == 0 || variables.contains(k_visible))) {
+    Strings devices = words(variables[k_visible], ",");
+    devices.resize(std::min<size_t>(devices.size(), wanted));
+    variables[k_visible] = join(devices, ",");
+  }
+  co_return variables;
+}
+
 }  // namespace gpurun

@@ -21,4 +21,20 @@ Strings granted_by_grid_engine(const Environment& scheduler);
 Task<GpuChoice> choose_gpus(int count, GpuOwner owner, const Environment& scheduler,
                             const Environment& job, NvidiaSmi& nvidia_smi);
 
+/// An allocation's GPUs: chosen once, and reserved for as long as it lasts.
+class AllocationGpus {
+ public:
+  /// For a hold, which may have more than one of its jobs asks for.
+  void set_count(int count) { m_count = count; }
+
+  Task<Environment> variables_for(const StartJob& order, const Environment& job);
+  /// After variables_for().
+  Task<std::vector<GpuDevice>> devices() { return m_nvidia_smi.value().devices(); }
+
+ private:
+  int m_count = 0;
+  std::optional<NvidiaSmi> m_nvidia_smi;
+  std::optional<GpuChoice> m_choice;
+};
+
 }  // namespace gpurun

@@ -4,38 +4,28 @@
 
 #include <csignal>
 
-#include "agent/process_table.hpp"
 #include "agent/runner/launcher.hpp"
-#include "agent/runner/line_buffering.hpp"
 #include "agent/runner/node_build.hpp"
-#include "agent/runner/program_output.hpp"
 #include "common/files.hpp"
 #include "common/system.hpp"
+#include "schema/hold.hpp"
 
 namespace gpurun {
 namespace {
 
-/// From SIGTERM to SIGKILL; well within the 30 s and 60 s that the schedulers give the runner.
-constexpr Interval k_stop_grace = 3s;
-/// For a `tee` or the like to finish after the program has.
-constexpr Interval k_straggler_grace = 2s;
-/// A process in a hung driver call cannot be killed; the scheduler deals with that.
-constexpr Interval k_kill_patience = 20s;
 /// Slurm signals all processes, so the program may die just before the runner hears why.
 constexpr Interval k_eviction_lag = 200ms;
 /// The scheduler's clock starts before the runner's.
 constexpr Interval k_limit_slack = 10s;
+/// Nobody fetches from a job that is over sooner.
+constexpr Interval k_mark_delay = 100ms;
 
-Task<> end_descendants() {
-  const Deadline deadline = Clock::now() + k_kill_patience;
-  for (Interval pause = 1ms; signal_descendants(SIGKILL) > 0 && Clock::now() < deadline;
-       pause = std::min<Interval>(2 * pause, 200ms)) {
-    co_await sleep_for(pause);
+[[noreturn]] void explain_missing_program(const JobSpec& spec, const Command& command) {
+  if (!is_directory(command.folder)) {
+    fail(Problem::refused, "--workdir {} is no folder on {}; check the path", command.folder,
+         host_name());
   }
-}
-
-[[noreturn]] void explain_missing_program(const JobSpec& spec, const Path& program) {
-  if (const Fd file = try_open_file(program, O_RDONLY)) {
+  if (const Fd file = try_open_file(command.folder / command.argv[0], O_RDONLY)) {
     const std::string first_line = split(read_at(file.get(), 0, 256), '\n').front();
     fail(Problem::refused, "{} cannot start on {}, which lacks its interpreter{}", spec.program,
          host_name(), first_line.starts_with("#!") ? "; change the line " + first_line : "");
@@ -45,158 +35,218 @@ Task<> end_descendants() {
        host_name());
 }
 
+Path home_folder() {
+  return own_variable("HOME").value_or("/");
+}
+
+std::string with_home(const std::string& path) {
+  return path == "~" || path.starts_with("~/") ? home_folder().native() + path.substr(1) : path;
+}
+
 }  // namespace
 
-JobRun::JobRun(StartJob order, AllocationFolder allocation, std::shared_ptr<Exchange> exchange,
-               Duration file_delay)
+JobRun::JobRun(StartJob order, Session& session, std::string transfer_failure)
     : m_order(std::move(order)),
-      m_allocation(std::move(allocation)),
-      m_folder(m_allocation, m_order.job),
-      m_exchange(std::move(exchange)),
-      m_file_delay(file_delay),
-      m_input(std::make_shared<ProgramInput>([this](uint64_t offset) {
-        m_exchange->send(make_frame(InputTaken{m_order.job, offset}));
-      })),
+      m_session(session),
+      m_transfer_failure(std::move(transfer_failure)),
+      m_workspace(session.folder.site().jobs() / m_order.job),
+      m_input(std::make_shared<ProgramInput>(
+          [exchange = session.exchange, job = m_order.job](uint64_t offset) {
+            exchange->send(make_frame(InputTaken{job, offset}));
+          })),
+      m_processes(m_order.spec.terminal, std::bind_front(&JobRun::emit, this)),
       m_ended{.job = m_order.job} {}
 
 Task<> JobRun::run() {
+  m_running = true;
   try {
-    co_await stage_files();
-    JobSetup setup = co_await set_up_job(m_order, m_allocation, m_folder.path());
+    fit_time_limit();
+    co_await await_blobs();
+    co_await fill_workspace();
+    JobSetup setup = co_await set_up_job(m_order, m_session, m_workspace.path());
     throw_if_stopped();
-    if (m_order.learn) {
-      m_exchange->send(make_frame(NodeLearnt{setup.node}));
-    }
-    if (setup.problems.empty()) {
-      co_await run_program(std::move(setup));
-    } else {
-      m_ended.cause = EndCause::unfit;
-      m_ended.message = join(setup.problems, "\n");
+    if (!setup.problems.empty()) {
       m_ended.wanted_libraries = setup.wanted_libraries;
+      decline(EndCause::unfit, join(setup.problems, "\n"));
     }
+    co_await run_program(std::move(setup));
   } catch (const std::exception& error) {
-    if (m_ended.cause == EndCause::exited) {
+    if (!is_stopped()) {
       m_ended.cause = EndCause::error;
       m_ended.message = error.what();
     }
   }
-  co_await end_descendants();
-  if (!m_program_started) {
-    m_folder.remember(m_order.spec);
-  }
-  if (!m_folder.tidy()) {
-    m_ended.folder = m_folder.path();
-  }
-  m_ended.at = wall_clock();
-  m_ended.status = m_status.code;
-  m_ended.signal = m_status.signal;
-  m_exchange->send(make_frame(m_ended));
+  co_await m_processes.finish();
+  m_running = false;
+  co_await collect_results();
 }
 
-Task<> JobRun::stage_files() {
-  const Deadline deadline = Clock::now() + m_file_delay;
-  while (!m_folder.inputs_are_visible(blobs_of(m_order.spec, m_order.libraries))) {
-    throw_if_stopped();
-    if (Clock::now() > deadline) {
-      fail(Problem::system,
-           "the files in {} did not show on {} within {}; raise the site's file_delay",
-           m_allocation.inputs(), host_name(), format_duration(m_file_delay));
-    }
-    co_await sleep_for(k_late_file_poll);
+void JobRun::report_end() {
+  m_input->close();
+  m_ended.at = wall_clock();
+  m_ended.held_for = m_session.age();
+  m_ended.status = m_status.code;
+  m_ended.signal = m_status.signal;
+  m_session.exchange->send(make_frame(m_ended));
+}
+
+void JobRun::fit_time_limit() {
+  if (!m_session.hold) {
+    return;
   }
-  const std::function<void()> copy = [this] {
-    copy_inputs(m_allocation, m_order.spec.files, m_folder.path());
+  // The first job may have the whole of the hold's time, less the moment that it took to start.
+  const Duration left =
+      m_session.hold->time - (m_session.age() > k_limit_slack ? m_session.age() : 0s);
+  const auto limit =
+      time_in_hold(m_order.spec.resources.time.value(), m_order.time_is_stated, left);
+  if (!limit) {
+    decline(EndCause::out_of_time,
+            formatted("the hold has only {} left", format_duration(std::max(left, 0s))));
+  }
+  m_order.spec.resources.time = limit;
+}
+
+Task<> JobRun::await_blobs() {
+  FindBlobs wanted{blobs_of(m_order.spec, m_order.libraries)};
+  m_session.blobs->touch(wanted.blobs);
+  const bool waits = m_order.blobs_may_be_late && m_transfer_failure.empty();
+  const Deadline deadline = Clock::now() + (waits ? m_session.file_delay : 0s);
+  for (bool refreshed = false;; refreshed = true) {
+    std::erase_if(wanted.blobs, [this](const Blob& blob) { return m_session.blobs->has(blob); });
+    if (wanted.blobs.empty()) {
+      co_return;
+    }
+    throw_if_stopped();
+    if (refreshed && Clock::now() >= deadline) {
+      decline(
+          EndCause::blobs_missing,
+          !m_transfer_failure.empty()
+              ? m_transfer_failure
+              : formatted("the job's files in {} did not show on {}; raise the site's file_delay",
+                          m_session.folder.site().blobs(), host_name()));
+    }
+    co_await sleep_for(refreshed ? k_late_file_poll : 0s);
+    refresh_folder(m_session.folder.site().blobs());
+  }
+}
+
+Task<> JobRun::fill_workspace() {
+  const std::function<void()> fill = [this] {
+    remove_tree(m_session.folder.scratch());
+    m_workspace.fill(m_order.spec, std::bind_front(&AllocationFolder::blob, m_session.folder),
+                     home_folder(), std::exchange(m_session.spare, std::nullopt));
   };
-  co_await offload(copy);
+  co_await offload(fill);
   throw_if_stopped();
+}
+
+Command JobRun::program_command(Environment environment) const {
+  const JobSpec& spec = m_order.spec;
+  Command command{.folder =
+                      spec.workdir ? home_folder() / with_home(*spec.workdir) : m_workspace.path()};
+  if (spec.remote) {
+    command.argv = {with_home(spec.program)};
+  } else {
+    command.argv = {(spec.workdir ? m_workspace.path() : ".") / spec.program};
+  }
+  append(command.argv, spec.args);
+  environment["PWD"] = command.folder;
+  if (!spec.terminal.type.empty() && !spec.env.contains("TERM")) {
+    environment["TERM"] = spec.terminal.type;
+  }
+  if (!spec.terminal.full) {
+    m_session.preload->add_to(environment);
+  }
+  command.environment = std::move(environment);
+  return command;
 }
 
 Task<> JobRun::run_program(JobSetup setup) {
   const JobSpec& spec = m_order.spec;
   const Alarm limit(spec.resources.time.value(), [this] { stop(EndCause::time_limit, false); });
   m_started = setup.started;
-  m_started->job = m_order.job;
+  const Path program = m_workspace.path() / spec.program;
   if (setup.needs_build) {
     const RunCompiler run = std::bind_front(&JobRun::run_compiler, this);
-    const Path target = m_folder.path() / spec.program;
-    co_await build_on_node(m_order, m_allocation, setup, target, run);
+    co_await build_on_node(m_order, m_session.folder, setup, program, run);
     throw_if_stopped();
   }
-
-  const LineBufferPreload preload(m_allocation.path(), setup.environment);
-  std::string program = spec.remote ? spec.program : "./" + spec.program;
-  if (program.starts_with("~/")) {
-    program.replace(0, 1, variable(setup.environment, "HOME").value_or("~"));
-  }
   if (!spec.remote) {
-    buffer_static_program_by_line(m_folder.path() / program);
+    buffer_static_program_by_line(program);
   }
-  Command command{.argv = {program}, .environment = setup.environment, .folder = m_folder.path()};
-  append(command.argv, spec.args);
-  m_folder.remember(spec);
-  m_program_started = true;
-  Fd input = open_stdin();
+
+  const Command command = program_command(std::move(setup.environment));
+  m_workspace.mark();
   try {
-    co_await run_process(command, std::move(input), OutputStream::out, m_status);
+    m_processes.start_program(
+        wrapped(command, m_order, m_session.folder),
+        spec.stdin_file ? open_file(m_session.folder.blob(*spec.stdin_file), O_RDONLY) : Fd(),
+        spec.attachment == Attachment::detached ? nullptr : m_input);
   } catch (const Error& error) {
     if (error.problem() != Problem::not_found || !m_order.launch_wrapper.empty()) {
       throw;
     }
-    explain_missing_program(spec, m_folder.path() / program);
+    explain_missing_program(spec, command);
+  }
+  announce_start();
+  const Alarm allow_fetching(k_mark_delay, [this] {
+    try {
+      m_workspace.save_mark();
+    } catch (const Error&) {
+      return;  // Its results are listed at its end all the same.
+    }
+  });
+  m_status = co_await m_processes.wait();
+  if (m_status.signal == SIGTERM && !is_stopped()) {
+    co_await m_stopped.wait(Clock::now() + k_eviction_lag);
   }
 }
 
 Task<bool> JobRun::run_compiler(Command command) {
-  ExitStatus status;
-  co_await run_process(command, Fd(), OutputStream::err, status);
+  m_processes.start_tool(wrapped(std::move(command), m_order, m_session.folder));
+  announce_start();
+  const ExitStatus status = co_await m_processes.wait();
   if (status.signal == SIGINT && m_interrupts > 0) {
     stop(EndCause::stopped, true);
     m_status = status;
   }
+  co_await m_processes.finish();
   co_return status.code == 0;
 }
 
-Task<> JobRun::run_process(const Command& command, Fd input, OutputStream first_stream,
-                           ExitStatus& status) {
-  const Terminal& terminal = m_order.spec.terminal;
-  const auto output = [&](OutputStream stream) {
-    return std::make_shared<ProgramOutput>(
-        stream == OutputStream::out ? terminal.on_stdout : terminal.on_stderr, terminal,
-        [this, stream](std::string_view bytes) { emit(stream, bytes); });
-  };
-  const std::array outputs = {output(first_stream), output(OutputStream::err)};
-  m_process.emplace(wrapped(command, m_order, m_allocation),
-                    StandardStreams{input.get(), outputs[0]->write_end(), outputs[1]->write_end()});
-  input.close();
+void JobRun::announce_start() {
   if (auto started = std::exchange(m_started, std::nullopt)) {
+    started->job = m_order.job;
     started->at = wall_clock();
-    m_exchange->send(make_frame(*started));
+    started->time_limit = m_order.spec.resources.time.value();
+    started->folder = m_workspace.path();
+    m_session.exchange->send(make_frame(*started));
   }
-  std::ranges::for_each(outputs, &ProgramOutput::start);
-
-  status = co_await m_process->wait();
-  if (status.signal == SIGTERM && m_ended.cause == EndCause::exited) {
-    co_await m_stopped.wait(Clock::now() + k_eviction_lag);
-  }
-  const Deadline deadline = Clock::now() + k_straggler_grace;
-  for (const auto& stream : outputs) {
-    co_await stream->ended(deadline);
-  }
-  co_await end_descendants();
-  std::ranges::for_each(outputs, &ProgramOutput::finish);
 }
 
-Fd JobRun::open_stdin() {
-  if (m_order.spec.stdin_file) {
-    return open_file(m_allocation.input(*m_order.spec.stdin_file), O_RDONLY);
+Task<> JobRun::collect_results() {
+  Results results;
+  const std::function<void()> list = [&] { results = m_workspace.results(); };
+  co_await offload(list);
+  const bool is_spare = results.empty();
+  if (!is_spare) {
+    m_ended.folder = m_workspace.path();
+    m_ended.results = std::move(results.files);
+    m_ended.has_more_results = results.has_more;
   }
-  return m_order.spec.attachment == Attachment::detached ? Fd() : m_input->open();
+  report_end();
+  if (is_spare && !m_session.spare) {
+    m_session.spare = std::move(m_workspace);
+  } else {
+    const std::function<void()> tidy = [this] { m_workspace.tidy(); };
+    co_await offload(tidy);
+  }
 }
 
 void JobRun::emit(OutputStream stream, std::string_view bytes) {
   m_ended.output_bytes += bytes.size();
-  m_exchange->send(make_frame(Output{m_order.job, stream}, bytes));
-  if (const auto failure = m_exchange->failure(); failure && m_ended.message.empty()) {
+  m_session.exchange->send(make_frame(Output{m_order.job, stream}, bytes));
+  if (const auto failure = m_session.exchange->failure(); failure && m_ended.message.empty()) {
     // Its output would pile up in memory, or be lost.
     m_ended.message = *failure + "; free some space there, or set the site's work_dir";
     stop(EndCause::error, true);
@@ -208,41 +258,46 @@ void JobRun::obey(const Frame& order) {
     m_input->add(order.as<Input>(), order.body);
   } else if (order.kind == FrameKind::stop_job) {
     stop(EndCause::stopped, order.as<StopJob>().force);
-  } else if (order.kind == FrameKind::interrupt_job && m_process) {
+  } else if (order.kind == FrameKind::resize_terminal) {
+    m_processes.resize(order.as<ResizeTerminal>().size);
+  } else if (order.kind == FrameKind::interrupt_job) {
     const int count = order.as<InterruptJob>().count;
-    if (count > m_interrupts) {
-      m_interrupts = count;
-      m_process->signal(SIGINT);
+    if (count > std::exchange(m_interrupts, std::max(count, m_interrupts))) {
+      m_processes.interrupt();
     }
   }
 }
 
-void JobRun::evict(Interval held_for, bool by_force) {
+void JobRun::evict(bool by_force) {
   if (by_force && m_ended.message.empty()) {
     m_ended.message = "its runner was killed on " + host_name();
   }
-  const Duration limit = m_order.spec.resources.time.value();
-  const bool at_limit = held_for + std::min<Interval>(k_limit_slack, limit / 10) >= limit;
+  const Duration limit =
+      m_session.hold ? m_session.hold->time : m_order.spec.resources.time.value();
+  const bool at_limit = m_session.age() + std::min<Interval>(k_limit_slack, limit / 10) > limit;
   stop(at_limit ? EndCause::time_limit : EndCause::scheduler, false);
 }
 
 void JobRun::stop(EndCause cause, bool force) {
   const bool ended_by_itself = m_status.code || (m_status.signal && m_status.signal != SIGTERM);
-  if (m_ended.cause == EndCause::exited && !ended_by_itself) {
+  if (!is_stopped() && !ended_by_itself) {
     m_ended.cause = cause;
   }
   m_stopped.notify();
-  if (force || !m_process) {
-    signal_descendants(SIGKILL);
-  } else if (!m_kill_alarm) {
-    signal_descendants(SIGTERM);
-    signal_descendants(SIGCONT);
-    m_kill_alarm.emplace(k_stop_grace, [] { signal_descendants(SIGKILL); });
+  if (m_running) {
+    // A wrapper may start the program where only a signal that it passes on can reach.
+    m_processes.terminate(force && m_order.launch_wrapper.empty());
   }
 }
 
+void JobRun::decline(EndCause cause, const std::string& message) {
+  m_ended.cause = cause;
+  m_ended.message = message;
+  throw Error(Problem::refused, message);
+}
+
 void JobRun::throw_if_stopped() const {
-  if (m_ended.cause != EndCause::exited) {
+  if (is_stopped()) {
     fail(Problem::conflict, "stopped before it started");
   }
 }

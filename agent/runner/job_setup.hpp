@@ -1,19 +1,16 @@
-// All that happens on the node before a program starts: modules, GPUs, facts, the fit check and
-// libraries.
+// Decides how a job runs on this node: as it is, with libraries from the laptop, compiled here, or
+// not at all.
 #pragma once
 
-#include "agent/allocation_folder.hpp"
-#include "agent/runner/gpu_choice.hpp"
+#include "agent/runner/session.hpp"
 
 namespace gpurun {
 
 struct JobSetup {
   Environment environment;
-  std::vector<Fd> gpu_reservations;
-  /// All but the time.
+  /// What was chosen.
   JobStarted started;
   NodeFacts node;
-  /// The program has to be compiled here.
   bool needs_build = false;
 
   /// With any, the job is unfit for this node.
@@ -22,7 +19,6 @@ struct JobSetup {
 };
 
 /// The job's files are in `job_folder`, where programs may be edited.
-Task<JobSetup> set_up_job(const StartJob& order, const AllocationFolder& allocation,
-                          Path job_folder);
+Task<JobSetup> set_up_job(const StartJob& order, Session& session, Path job_folder);
 
 }  // namespace gpurun

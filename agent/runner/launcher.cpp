@@ -2,12 +2,17 @@
 
 #include <unistd.h>
 
+#include <csignal>
+
 #include "common/files.hpp"
 #include "common/system.hpp"
 #include "schema/site.hpp"
 
 namespace gpurun {
 namespace {
+
+/// Less than the runner gives.
+constexpr Interval k_grace_inside = 2s;
 
 struct Launch {
   Strings argv;
@@ -48,7 +53,7 @@ Command wrapped(Command command, const StartJob& order, const AllocationFolder& 
   return command;
 }
 
-void launch_from_file(const Path& file) {
+Task<int> launch_from_file(Path file) {
   const auto text = read_file(file);
   if (!text) {
     fail(Problem::system,
@@ -58,7 +63,21 @@ void launch_from_file(const Path& file) {
   const auto launch = from_json<Launch>(*text);
   Environment environment = current_environment();
   lay_over(environment, launch.variables);
-  become({.argv = launch.argv, .environment = environment, .folder = launch.folder});
+  const Process command({.argv = launch.argv, .environment = environment, .folder = launch.folder},
+                        {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO});
+  std::optional<Alarm> grace;
+  std::optional<SignalWatch> signals(std::in_place, std::vector{SIGINT, SIGTERM}, [&](int signal) {
+    command.signal(signal);
+    if (signal == SIGTERM && !grace) {
+      grace.emplace(k_grace_inside, [&] { command.signal(SIGKILL); });
+    }
+  });
+  const ExitStatus status = co_await command.wait();
+  signals.reset();
+  if (status.signal == SIGINT || status.signal == SIGTERM) {
+    std::ignore = std::raise(*status.signal);  // So that the runner sees what its signal did.
+  }
+  co_return status.as_in_shell();
 }
 
 }  // namespace gpurun

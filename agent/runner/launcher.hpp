@@ -12,7 +12,8 @@ namespace gpurun {
 /// environment on, and its command line is there for all to see.
 Command wrapped(Command command, const StartJob& order, const AllocationFolder& allocation);
 
-/// The other half: `gpurun-agent launch FILE`.
-[[noreturn]] void launch_from_file(const Path& file);
+/// The other half: `gpurun-agent launch FILE`. It stays as the command's parent, to kill it after a
+/// SIGTERM that it ignores: the runner's SIGKILL would reach only Docker's client.
+Task<int> launch_from_file(Path file);
 
 }  // namespace gpurun

@@ -53,30 +53,40 @@ LibrarySetup set_up_libraries(const StartJob& order, const AllocationFolder& all
   }
 
   LibrarySetup setup;
-  const BlobPath blob_path = [&](const Blob& blob) { return allocation.input(blob); };
-  for (const InputFile& file : order.spec.files) {
-    const Path program = job_folder / file.path;
-    const bool was_inspected = file.path == needs.name;
-    if (!file.executable || classify(program) != FileKind::elf_program) {
-      continue;
+  if (std::ranges::find_first_of(left_behind, lacking) != left_behind.end()) {
+    // The loader might take the node's copy, which the fit check has found too old.
+    setup.problems = {formatted("{} needs {}, which {} lacks; submit it again", needs.name,
+                                join(lacking, ", "), host_name())};
+    setup.wanted = left_behind;
+    return setup;
+  }
+  const ShippedPath blob_path = [&](const Blob& blob) { return allocation.blob(blob); };
+  const auto bind = [&](const std::string& name) {
+    Binding binding =
+        bind_program(job_folder / name, at_hand, blob_path, allocation.scratch() / "lib",
+                     environment, always_shipped(order));
+    add_new(setup.shipped, binding.shipped_loader ? Strings{"glibc"} : Strings());
+    add_new(setup.shipped, binding.shipped);
+    return binding.unmet;
+  };
+  if (const auto unmet = bind(needs.name); !unmet.empty()) {
+    setup.problems = {describe(needs.name, unmet)};
+    if (std::ranges::any_of(
+            unmet, [&](const UnmetNeed& need) { return lists(left_behind, need.soname); })) {
+      setup.wanted = left_behind;
     }
+  }
+  // A node too old for one of the laptop's programs is too old for any other that it may start.
+  const bool binds_all = lists(setup.shipped, "glibc");
+  for (const InputFile& file : order.spec.files) {
     try {
-      const Binding binding = bind_program(program, at_hand, blob_path, allocation.path() / "lib",
-                                           environment, always_shipped(order));
-      add_new(setup.shipped, binding.shipped_loader ? Strings{"glibc"} : Strings());
-      add_new(setup.shipped, binding.shipped);
-      if (!binding.unmet.empty()) {
-        setup.problems.push_back(describe(file.path, binding.unmet));
-      }
-      if (std::ranges::any_of(binding.unmet, [&](const UnmetNeed& need) {
-            return lists(left_behind, need.soname);
-          })) {
-        setup.wanted = left_behind;
+      if (file.path != needs.name && file.executable &&
+          (binds_all || lists(needs.programs, file.path)) &&
+          classify(job_folder / file.path) == FileKind::elf_program) {
+        bind(file.path);
       }
     } catch (const Error&) {
-      if (was_inspected) {
-        throw;  // Any other may be data, or meant for another machine.
-      }
+      continue;  // It may be data, or meant for another machine.
     }
   }
   return setup;

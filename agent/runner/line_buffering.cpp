@@ -67,17 +67,19 @@ std::optional<size_t> find_stream(std::string_view data, uint32_t flags, int des
 
 }  // namespace
 
-LineBufferPreload::LineBufferPreload(const Path& folder, Environment& environment) {
-  std::string path = folder / "line-buffer.so";
+LineBufferPreload::LineBufferPreload(const Path& folder) : m_path(folder / "line-buffer.so") {
   const auto size = reinterpret_cast<uintptr_t>(gpurun_line_buffer_end) -
                     reinterpret_cast<uintptr_t>(gpurun_line_buffer_start);
-  write_file(path, {gpurun_line_buffer_start, size}, k_private_program, Durability::cached);
-  if (path.find_first_of(" :") != std::string::npos) {
+  write_file(m_path, {gpurun_line_buffer_start, size}, k_private_program, Durability::cached);
+  if (m_path.find_first_of(" :") != std::string::npos) {
     // LD_PRELOAD has no way to quote its separators.
-    m_library = open_file(path, O_RDONLY);
-    path = formatted("/proc/{}/fd/{}", getpid(), m_library.get());
+    m_library = open_file(m_path, O_RDONLY);
+    m_path = formatted("/proc/{}/fd/{}", getpid(), m_library.get());
   }
-  prepend(environment, "LD_PRELOAD", path);
+}
+
+void LineBufferPreload::add_to(Environment& environment) const {
+  prepend(environment, "LD_PRELOAD", m_path);
   // A program built with AddressSanitizer otherwise refuses to start after a preloaded library.
   prepend(environment, "ASAN_OPTIONS", "verify_asan_link_order=0");
 }

@@ -10,10 +10,13 @@ namespace gpurun {
 /// For dynamic programs, and all that they start: a preloaded library, as stdbuf has.
 class LineBufferPreload {
  public:
-  /// Writes the library into `folder`, and names it in `environment`.
-  LineBufferPreload(const Path& folder, Environment& environment);
+  /// Writes the library into `folder`.
+  explicit LineBufferPreload(const Path& folder);
+
+  void add_to(Environment& environment) const;
 
  private:
+  std::string m_path;
   Fd m_library;
 };
 

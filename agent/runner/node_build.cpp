@@ -1,7 +1,7 @@
 #include "agent/runner/node_build.hpp"
 
-#include "agent/runner/job_folder.hpp"
 #include "agent/runner/launcher.hpp"
+#include "agent/workspace/workspace.hpp"
 #include "common/build/build_cache.hpp"
 #include "common/build/nvcc.hpp"
 #include "common/files.hpp"
@@ -19,10 +19,12 @@ constexpr Interval k_version_limit = 10min;
 Task<> build_on_node(const StartJob& order, const AllocationFolder& allocation,
                      const JobSetup& setup, Path target, RunCompiler run) {
   const SourceBuild& build = order.spec.build.value();
-  const Path sources = allocation.path() / "sources";
+  const Path sources = allocation.scratch() / "sources";
   Command command{.argv = {"nvcc", "--version"},
                   .environment = setup.environment,
                   .folder = sources / build.folder};
+  Workspace(sources).fill({.files = build.files},
+                          std::bind_front(&AllocationFolder::blob, allocation), {});
   make_folders(command.folder);
   const Command ask_version = wrapped(command, order, allocation);
   const CommandResult banner = co_await capture(ask_version, "", k_version_limit);
@@ -44,7 +46,6 @@ Task<> build_on_node(const StartJob& order, const AllocationFolder& allocation,
                            compiler_identity(compiler, setup.environment), flags.flags);
   std::optional<Path> program = cached.find();
   if (!program) {
-    copy_inputs(allocation, build.files, sources);
     command.argv = nvcc_command("nvcc", build, flags.flags, cached.output());
     const bool compiled = co_await run(command);
     if (!compiled) {

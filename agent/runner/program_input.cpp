@@ -13,14 +13,20 @@ void ProgramInput::add(const Input& order, std::string_view bytes) {
   m_changed.notify();
 }
 
-Fd ProgramInput::open() {
-  Pipe pipe = make_pipe();
-  spawn(feed(std::move(pipe.write_end)), shared_from_this());
-  return std::move(pipe.read_end);
+void ProgramInput::feed(Fd program, std::string ending) {
+  m_program.emplace(std::move(program));
+  spawn(write_all(std::move(ending)), shared_from_this());
 }
 
-Task<> ProgramInput::feed(Fd pipe) {
-  AsyncFd program(std::move(pipe));
+void ProgramInput::close() {
+  m_ended = true;
+  m_changed.notify();
+  if (m_program) {
+    m_program->close();
+  }
+}
+
+Task<> ProgramInput::write_all(std::string ending) {
   while (!m_ended || !m_pending.empty()) {
     if (m_pending.empty()) {
       co_await m_changed.wait();
@@ -28,13 +34,15 @@ Task<> ProgramInput::feed(Fd pipe) {
     }
     const uint64_t reached = m_received;
     const std::string bytes = std::exchange(m_pending, {});
-    const bool taken = co_await program.write(bytes);
+    const bool taken = co_await m_program->write(bytes);
     if (!taken) {
       co_return;  // The program closed its stdin; the sender stops when its window is full.
     }
     m_taken = reached;
     m_on_taken(m_taken);
   }
+  co_await m_program->write(ending);
+  m_program->close();
 }
 
 }  // namespace gpurun

@@ -12,13 +12,15 @@ class ProgramInput : public std::enable_shared_from_this<ProgramInput> {
   explicit ProgramInput(std::function<void(uint64_t)> on_taken) : m_on_taken(std::move(on_taken)) {}
 
   void add(const Input& order, std::string_view bytes);
-  /// Starts feeding, and returns the program's end of the pipe.
-  Fd open();
+  /// Starts feeding a pipe or a terminal, and sends `ending` after the last byte.
+  void feed(Fd program, std::string ending = {});
+  void close();
 
  private:
-  Task<> feed(Fd pipe);
+  Task<> write_all(std::string ending);
 
   std::function<void(uint64_t)> m_on_taken;
+  std::optional<AsyncFd> m_program;
   std::string m_pending;
   uint64_t m_received = 0;
   uint64_t m_taken = 0;

@@ -21,9 +21,13 @@ Pipe open_ends(bool as_terminal, const Terminal& terminal) {
   int master = -1;
   int slave = -1;
   // A node without terminals gets a pipe, and its lines are still prompt.
-  if (as_terminal && openpty(&master, &slave, nullptr, &raw, &size) == 0) {
+  if (as_terminal &&
+      openpty(&master, &slave, nullptr, terminal.full ? nullptr : &raw, &size) == 0) {
     fchmod(slave, S_IRUSR | S_IWUSR);
     return {Fd(master), Fd(slave)};
+  }
+  if (terminal.full) {
+    fail_errno("leave out --tty, since this node has no terminal to give");
   }
   Pipe pipe = make_pipe();
   fcntl(pipe.read_end.get(), F_SETPIPE_SZ, static_cast<int>(k_chunk_size));
@@ -39,6 +43,15 @@ ProgramOutput::ProgramOutput(Pipe ends, Sink sink)
     : m_write_end(std::move(ends.write_end)),
       m_read_end(std::move(ends.read_end)),
       m_sink(std::move(sink)) {}
+
+Path ProgramOutput::terminal_path() const {
+  return ptsname(m_read_end.get());
+}
+
+void ProgramOutput::resize(TerminalSize size) const {
+  const winsize window{.ws_row = size.rows, .ws_col = size.columns};
+  ioctl(m_read_end.get(), TIOCSWINSZ, &window);
+}
 
 void ProgramOutput::start() {
   m_write_end.close();

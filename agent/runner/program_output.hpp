@@ -10,7 +10,13 @@ class ProgramOutput : public std::enable_shared_from_this<ProgramOutput> {
  public:
   using Sink = std::function<void(std::string_view)>;
 
+  /// With `terminal.full`, the terminal is an ordinary one, for input too.
   ProgramOutput(bool as_terminal, const Terminal& terminal, Sink sink);
+
+  // For a full terminal.
+  Path terminal_path() const;
+  Fd keyboard() const { return duplicate(m_read_end.get()); }
+  void resize(TerminalSize size) const;
 
   /// For the program.
   int write_end() const { return m_write_end.get(); }

@@ -1,5 +1,5 @@
 // The runner: what the scheduler starts on the GPU node. It claims its allocation, takes orders,
-// and runs the job. It needs nobody to be listening.
+// and runs its job, or as a hold one job after another. It needs nobody to be listening.
 #pragma once
 
 #include "common/async.hpp"

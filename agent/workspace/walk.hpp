@@ -1,7 +1,7 @@
 // Visits all that is in a job's folder, with one stat each and through no symlink.
 #pragma once
 
-#include "agent/workspace/tree.hpp"
+#include "common/tree.hpp"
 
 namespace gpurun {
 

@@ -147,9 +147,9 @@ class Doctor {
     spec.resources.time = 10min;
     spec.attachment = Attachment::bound;
     Package package(m_gateway.home());
-    const Invocation plain;
-    co_await pack_job(spec, plain, m_gateway, package);
-    const JobDetail accepted = co_await submit_job(m_gateway, spec, package);
+    const PackOptions alone{.bare = true};
+    co_await pack_job(spec, alone, m_gateway, package);
+    const Job accepted = co_await submit_job(m_gateway, spec, package);
     const Job job = co_await await_own_job(m_gateway, accepted.id);
     const std::string output = co_await m_gateway.request("GET", job_path(job.id) + "/output", "");
     co_await m_gateway.request("DELETE", job_path(job.id), "");

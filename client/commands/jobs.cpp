@@ -1,7 +1,8 @@
-// ls, status, logs, wait, cancel and rm.
+// ls, status, logs, wait, cancel, fetch and rm.
 #include <csignal>
 
 #include "client/console.hpp"
+#include "client/fetch.hpp"
 #include "client/follower.hpp"
 #include "client/invocation.hpp"
 #include "client/job_narrator.hpp"
@@ -27,16 +28,35 @@ std::string exit_text(const Job& job) {
   return job.exit_code ? std::to_string(*job.exit_code) : "";
 }
 
-std::string format_jobs(const std::vector<Job>& jobs) {
+std::string format_jobs(std::vector<Job> jobs) {
   std::vector<Strings> rows = {
       {"ID", "NAME", "SITE", "STATE", "EXIT", "SUBMITTED", "TIME", "NOTE"}};
   // The newest last, next to the prompt.
-  for (auto job = jobs.rbegin(); job != jobs.rend(); ++job) {
-    rows.push_back({job->id, job->name, job->site, std::string(name_of(job->state)),
-                    exit_text(*job), local_time(job->created_at), run_time(*job),
-                    has_ended(job->state) ? "" : job->link_problem.value_or(job->reason)});
+  std::ranges::reverse(jobs);
+  for (const Job& job : jobs) {
+    const std::string after_end = job.folder ? "files to fetch" : "";
+    rows.push_back({job.id, job.name, job.site, std::string(name_of(job.state)), exit_text(job),
+                    local_time(job.created_at), run_time(job),
+                    has_ended(job.state) ? after_end : job.link_problem.value_or(job.reason)});
   }
   return format_table(rows);
+}
+
+std::string format_holds(const std::vector<Hold>& holds) {
+  std::vector<Strings> rows = {
+      {"HOLD", "SITE", "STATE", "NODE", "TIME LEFT", "IDLE LEFT", "RESOURCES"}};
+  for (const Hold& hold : holds) {
+    rows.push_back({hold.id, hold.site, std::string(name_of(hold.state)), hold.node.value_or(""),
+                    hold.time_left ? format_duration(*hold.time_left) : "",
+                    format_duration(hold.idle_left.value_or(hold.idle)), describe(hold.resources)});
+  }
+  return format_table(rows);
+}
+
+void mention_results(const Job& job) {
+  if (job.folder) {
+    console().say(formatted("'gpurun fetch {}' brings back the files that it wrote", job.id));
+  }
 }
 
 std::string format_job(const JobDetail& job) {
@@ -51,6 +71,7 @@ std::string format_job(const JobDetail& job) {
       {"link", job.link_problem.value_or("")},
       {"site", job.site},
       {"resources", describe(job.resources)},
+      {"hold", job.hold.value_or("")},
       {"scheduler id", job.scheduler_id.value_or("")},
       {"node", job.node.value_or("")},
       {"GPUs", job.visible_gpus.value_or("")},
@@ -82,13 +103,20 @@ Task<Job> await_end(const GatewayClient& gateway, std::string id, bool show_outp
 
 Task<int> ls_command(const Invocation& invocation) {
   GatewayClient gateway;
-  std::string target = formatted("/v1/jobs?limit={}", invocation.all ? k_page : k_short_list);
-  if (invocation.job.site) {
-    target += "&site=" + percent_encode(*invocation.job.site);
+  auto holds = (co_await gateway.get<HoldList>("/v1/holds")).holds;
+  std::erase_if(holds, [&](const Hold& hold) {
+    return invocation.job.site.value_or(hold.site) != hold.site;
+  });
+  if (invocation.holds_only) {
+    console().report(invocation.json, holds, format_holds(holds));
+    co_return 0;
   }
-  if (invocation.state) {
-    target += formatted("&state={}", name_of(*invocation.state));
-  }
+  const auto state =
+      invocation.state ? std::optional<std::string>(name_of(*invocation.state)) : std::nullopt;
+  const std::string target =
+      with_query("/v1/jobs", {{"limit", std::to_string(invocation.all ? k_page : k_short_list)},
+                              {"site", invocation.job.site},
+                              {"state", state}});
   JobPage page = co_await gateway.get<JobPage>(target);
   std::vector<Job> jobs = std::move(page.jobs);
   while (invocation.all && page.next) {
@@ -99,7 +127,8 @@ Task<int> ls_command(const Invocation& invocation) {
   if (invocation.json) {
     console().print_json(jobs);
   } else {
-    console().print(format_jobs(jobs));
+    console().print(format_jobs(std::move(jobs)) +
+                    (holds.empty() ? "" : "\n" + format_holds(holds)));
   }
   if (page.next) {
     console().say("there are older jobs; see 'gpurun ls --all'");
@@ -122,7 +151,9 @@ Task<int> logs_command(const Invocation& invocation) {
   const GatewayClient gateway;
   try {
     if (invocation.follow) {
-      tell_end(co_await await_end(gateway, invocation.subject, true));
+      const Job job = co_await await_end(gateway, invocation.subject, true);
+      tell_end(job);
+      mention_results(job);
     } else {
       const FollowOptions options{.show_output = true, .until_end = false};
       co_await follow_job(gateway, invocation.subject, options);
@@ -137,6 +168,7 @@ Task<int> wait_command(const Invocation& invocation) {
   const GatewayClient gateway;
   const Job job = co_await await_end(gateway, invocation.subject, false);
   tell_end(job);
+  mention_results(job);
   console().report(invocation.json, job, "");
   co_return job.exit_code.value_or(k_exit_own_failure);
 }
@@ -161,6 +193,21 @@ Task<int> cancel_command(const Invocation& invocation) {
                     ? formatted("job {} is cancelled", job.id)
                     : formatted("job {} had already ended: {}", job.id, name_of(job.state)));
   console().report(invocation.json, job, "");
+  co_return 0;
+}
+
+Task<int> fetch_command(const Invocation& invocation) {
+  GatewayClient gateway;
+  Prompter prompter;
+  co_await prompter.start(gateway);
+  const auto job = co_await gateway.get<Job>(job_path(invocation.subject));
+  const FetchOptions options{.folder = invocation.folder, .patterns = invocation.job.outputs};
+  const FetchReport report = co_await fetch_results(gateway, job, options);
+  if (report.fetched.empty() && report.remaining.empty()) {
+    console().say(
+        formatted("job {} has no new files{}", job.id, has_ended(job.state) ? "" : " yet"));
+  }
+  console().report(invocation.json, report, "");
   co_return 0;
 }
 

@@ -1,5 +1,6 @@
 // inspect and flags.
 #include "client/console.hpp"
+#include "client/invocation.hpp"
 #include "client/local_build.hpp"
 #include "client/packer.hpp"
 #include "client/settings.hpp"

@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "client/console.hpp"
+#include "client/fetch.hpp"
 #include "client/job_narrator.hpp"
 #include "client/packer.hpp"
 #include "client/prompter.hpp"
@@ -22,6 +23,10 @@ Task<int> show_plan(GatewayClient& gateway, const JobSpec& spec, bool json) {
   }
   if (json) {
     console().print_json(plan);
+  } else if (plan.hold) {
+    console().print(
+        formatted("# At {}: {}\n# It would run in hold {}, with no scheduler command.\n", plan.site,
+                  describe(plan.resources), *plan.hold));
   } else {
     console().print(formatted("# At {}: {}{}{}\n{} <<'SCRIPT'\n{}SCRIPT\n", plan.site,
                               describe(plan.resources), plan.modules.empty() ? "" : "; modules: ",
@@ -58,26 +63,53 @@ Task<int> submit_detached(GatewayClient& gateway, const std::string& id, bool js
   co_return 0;
 }
 
-Task<int> launch(const Invocation& invocation, GatewayClient& gateway, JobSpec spec,
-                 Package& package) {
+/// What the options say of how the job is run, as against what it is.
+void apply_manner(const Invocation& invocation, JobSpec& spec, Package& package) {
+  if (invocation.tty && invocation.detach) {
+    fail(Problem::invalid, "a terminal needs you to be there; leave out --tty or --detach");
+  }
+  spec.terminal = invocation.detach ? Terminal() : describe_terminal();
+  spec.terminal.full = invocation.tty;
   if (invocation.detach) {
     spec.attachment = Attachment::detached;
     attach_stdin_file(spec, package);
   }
-  spec.terminal = invocation.detach ? Terminal() : describe_terminal();
+  spec.hold = invocation.idle ? std::optional(HoldRequest{*invocation.idle}) : std::nullopt;
+  spec.fresh = invocation.job.fresh;
+  spec.now = invocation.job.now;
   if (invocation.no_check && spec.needs) {
     spec.needs->check = FitCheck::off;
   }
+}
+
+void tell_what_travels(const Selection& selection) {
+  if (selection.files.size() > 1 || selection.left_out_count > 0 || selection.folder_stays) {
+    console().say(selection.summary);
+  }
+}
+
+Task<int> launch(const Invocation& invocation, GatewayClient& gateway, JobSpec spec,
+                 Package& package, const Selection& selection) {
+  apply_manner(invocation, spec, package);
   validate(spec);
   if (invocation.dry_run) {
+    tell_what_travels(selection);
     co_return co_await show_plan(gateway, spec, invocation.json);
   }
-  const JobDetail accepted = co_await submit_job(gateway, spec, package);
+  const Job accepted = co_await submit_job(gateway, spec, package);
+  tell_what_travels(selection);
   if (invocation.detach) {
     co_return co_await submit_detached(gateway, accepted.id, invocation.json);
   }
-  const Job job = co_await attend_job(gateway, accepted.id);
+  const Job job = co_await attend_job(gateway, accepted.id, spec.terminal.full);
   tell_end(job);
+  if (job.state == JobState::failed && job.started_at && selection.left_out_count > 0) {
+    console().say(describe_left_out(selection));
+  }
+  if (job.folder) {
+    const FetchOptions automatic{.limit = k_automatic_fetch_limit};
+    co_await fetch_results(gateway, job, automatic);
+  }
   if (invocation.json) {
     console().report_on_stderr(to_json(job));  // stdout is the program's.
   }
@@ -92,11 +124,14 @@ Task<int> launch_program(const Invocation& invocation, Attachment attachment) {
     fail(Problem::invalid, "name the program to run, as in: gpurun submit ./a.out --gpus 1");
   }
   spec.attachment = attachment;
-  apply_defaults(spec, load_settings(gateway.home(), std::filesystem::current_path()));
+  const ProjectSettings settings = load_settings(gateway.home(), std::filesystem::current_path());
+  apply_defaults(spec, settings);
   validate(spec.resources);
   Package package(gateway.home());
-  co_await pack_job(spec, invocation, gateway, package);
-  co_return co_await launch(invocation, gateway, std::move(spec), package);
+  PackOptions packing = invocation.packing;
+  apply_file_defaults(spec, packing, settings);
+  const Selection selection = co_await pack_job(spec, packing, gateway, package);
+  co_return co_await launch(invocation, gateway, std::move(spec), package, selection);
 }
 
 }  // namespace
@@ -124,7 +159,9 @@ Task<int> rerun_command(const Invocation& invocation) {
   append(spec.scheduler_args, changes.scheduler_args);
   spec.attachment = Attachment::attached;
   Package package(gateway.home());
-  co_return co_await launch(invocation, gateway, std::move(spec), package);
+  const Selection as_before;
+  spec.outputs = changes.outputs.empty() ? spec.outputs : changes.outputs;
+  co_return co_await launch(invocation, gateway, std::move(spec), package, as_before);
 }
 
 }  // namespace gpurun

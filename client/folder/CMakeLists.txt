@@ -1,4 +1,4 @@
 gpurun_library(gpurun_folder
   delivery.cpp exclusions.cpp folder_scan.cpp hash_index.cpp path_pattern.cpp selection.cpp
   summary.cpp)
-target_link_libraries(gpurun_folder PUBLIC gpurun_tree gpurun_binary)
+target_link_libraries(gpurun_folder PUBLIC gpurun_binary)

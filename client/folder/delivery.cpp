@@ -7,9 +7,9 @@
 
 #include <algorithm>
 
-#include "agent/workspace/tree.hpp"
 #include "client/folder/exclusions.hpp"
 #include "common/system.hpp"
+#include "common/tree.hpp"
 
 namespace gpurun {
 namespace {

@@ -288,6 +288,7 @@ class Selector {
       }
     }
     m_selection.summary = summarise(m_selection, why_not);
+    m_selection.folder_stays = why_not.has_value();
     if (why_not) {
       list("the rest of this folder", *why_not);
     }

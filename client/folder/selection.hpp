@@ -1,7 +1,7 @@
 // Which of the user's files travel with a job.
 #pragma once
 
-#include "agent/workspace/tree.hpp"
+#include "common/tree.hpp"
 #include "schema/job.hpp"
 
 namespace gpurun {
@@ -50,6 +50,8 @@ struct Selection {
   Strings args;
   /// "sending this folder (12 files, 1.2 MiB); left out: .git/, main.o"
   std::string summary;
+  /// Only what is named goes.
+  bool folder_stays = false;
   /// The first few, starting with what the arguments name.
   std::vector<LeftOut> left_out;
   size_t left_out_count = 0;

@@ -269,8 +269,8 @@ class Binder {
 }  // namespace
 
 Binding bind_program(const Path& program, const std::vector<Library>& libraries,
-                     const BlobPath& blob_path, const Path& folder, const Environment& environment,
-                     AlwaysShipped always) {
+                     const ShippedPath& blob_path, const Path& folder,
+                     const Environment& environment, AlwaysShipped always) {
   std::map<std::string, Offer> offers;
   for (const auto& [soname, kind, blob] : libraries) {
     if (const auto path = blob && kind != LibraryKind::driver ? blob_path(*blob) : std::nullopt) {

@@ -36,13 +36,13 @@ enum class AlwaysShipped {
 };
 
 /// Where a blob can be read on this node; nothing if it was not shipped.
-using BlobPath = std::function<std::optional<Path>(const Blob&)>;
+using ShippedPath = std::function<std::optional<Path>(const Blob&)>;
 
 /// Edits `program`, unless the node has all that it needs. `environment` is the one it will run in.
 /// `libraries` may hold those of the job's other programs too, and `folder` may be shared with
 /// them: each gets a folder of its own below it. That and the blobs must outlast the job.
 Binding bind_program(const Path& program, const std::vector<Library>& libraries,
-                     const BlobPath& blob_path, const Path& folder, const Environment& environment,
-                     AlwaysShipped always = AlwaysShipped::nothing);
+                     const ShippedPath& blob_path, const Path& folder,
+                     const Environment& environment, AlwaysShipped always = AlwaysShipped::nothing);
 
 }  // namespace gpurun

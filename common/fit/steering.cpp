@@ -140,8 +140,9 @@ void describe(const std::vector<Verdict>& verdicts, KindChoice& choice) {
   for (const auto& fit : fits) {
     add_new(choice.notes, fit.notes);
     for (const auto& problem : fit.problems) {
-      add_new(choice.notes, {"on a node like one seen before, this will fail: " + problem});
+      add_new(choice.warnings, {"on a node like one seen before, this will fail: " + problem});
     }
+    add_new(choice.notes, choice.warnings);
     for (const auto& soname : fit.ship) {
       const bool everywhere =
           std::ranges::all_of(fits, [&](const Fit& other) { return lists(other.ship, soname); });
@@ -188,7 +189,7 @@ KindChoice choose_kind(const ProgramFacts& program, const std::vector<Library>& 
   const Outlook best = verdicts.front().outlook;
   const Outlook worst = verdicts.back().outlook;
 
-  KindChoice choice;
+  KindChoice choice{.likely_fails = best >= Outlook::likely_fails};
   if (best == Outlook::fails) {
     choice.problems = refusal(verdicts, judge.judge(kinds));
     return choice;

@@ -20,6 +20,10 @@ struct KindChoice {
   /// Not empty: the job is refused.
   Strings problems;
   Strings notes;
+  /// What has gone wrong on nodes like those that the job may meet; also among the notes.
+  Strings warnings;
+  /// It has gone wrong on every one of them.
+  bool likely_fails = false;
   /// What to ask the scheduler for, if not what the user did.
   std::optional<Placement> steer_to;
   /// As in Fit, over all the nodes that the job may then meet.

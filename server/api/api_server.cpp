@@ -23,7 +23,7 @@ bool has_token(const Call& call) {
 }
 
 const Route& route_for(Call& call) {
-  for (const auto routes : {job_routes(), site_routes(), gateway_routes()}) {
+  for (const auto routes : {job_routes(), result_routes(), site_routes(), gateway_routes()}) {
     for (const Route& route : routes) {
       if (route.method == call.head().method && call.matches(route.pattern)) {
         return route;

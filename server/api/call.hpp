@@ -84,6 +84,7 @@ struct Route {
 // Together, all of openapi.yaml.
 std::span<const Route> gateway_routes();
 std::span<const Route> job_routes();
+std::span<const Route> result_routes();
 std::span<const Route> site_routes();
 
 }  // namespace gpurun

@@ -1,4 +1,4 @@
-// Jobs.
+// Jobs and holds.
 #include <csignal>
 
 #include "server/api/job_stream.hpp"
@@ -10,8 +10,8 @@ constexpr int k_default_page = 100;
 constexpr int k_max_page = 1000;
 constexpr size_t k_max_request_key = 200;
 
-Task<> reply_with_job(Call& call, const LiveJob& job, Status status = Status::ok) {
-  return call.reply(call.gateway().store.detail(job.status()), status);
+Task<> reply_with_job(Call& call, const LiveJob& job) {
+  return call.reply(job.status());
 }
 
 std::optional<std::string> request_key(const Call& call) {
@@ -28,27 +28,42 @@ Task<> submit_job(Call& call) {
   const auto key = request_key(call);
   const auto earlier = [&] { return key ? gateway.store.id_of_request(*key) : std::nullopt; };
   auto spec = co_await call.body<JobSpec>();
-  PreparedJob job;
+  std::shared_ptr<Site> site;
   if (!earlier()) {
-    job = co_await gateway.jobs.prepare(std::move(spec));
+    site = co_await gateway.jobs.prepare(spec);
   }
   // A login takes a while: the same request may have come again, or its sender given up.
   if (const auto id = earlier()) {
     co_await reply_with_job(call, *gateway.jobs.get(*id));
-  } else if (Strings missing = gateway.jobs.missing_blobs(job.spec, job.plan.libraries_kept);
-             !missing.empty()) {
-    ErrorReply error{Problem::missing_blobs, "upload the listed blobs, then ask again",
-                     std::move(missing)};
-    co_await call.reply_error(std::move(error));
+    co_return;
+  }
+  Plan plan = gateway.jobs.plan(spec, *site);
+  ErrorReply lack{Problem::missing_blobs, "upload the listed blobs, then ask again",
+                  gateway.jobs.missing_blobs(spec, plan.libraries_kept)};
+  if (!lack.missing_blobs.empty()) {
+    co_await call.reply_error(std::move(lack));
   } else if (!call.connection()->peer_has_left()) {
-    co_await reply_with_job(call, *gateway.jobs.accept(job, key), Status::created);
+    const Job job = gateway.jobs.accept(std::move(spec), site, std::move(plan), key);
+    co_await call.reply(job, Status::created);
   }
 }
 
 Task<> plan_job(Call& call) {
-  auto spec = co_await call.body<JobSpec>();
-  const PreparedJob job = co_await call.gateway().jobs.prepare(std::move(spec));
-  co_await call.reply(job.plan.job);
+  const auto spec = co_await call.body<JobSpec>();
+  const auto site = co_await call.gateway().jobs.prepare(spec);
+  const Plan plan = call.gateway().jobs.plan(spec, *site);
+  co_await call.reply(plan.job);
+}
+
+Task<> list_holds(Call& call) {
+  return call.reply(HoldList{call.gateway().jobs.allocations().holds()});
+}
+
+Task<> release_holds(Call& call) {
+  HoldList released;
+  released.holds =
+      co_await call.gateway().jobs.allocations().release(call.query("id"), call.query("site"));
+  co_await call.reply(released);
 }
 
 Task<> list_jobs(Call& call) {
@@ -60,7 +75,7 @@ Task<> list_jobs(Call& call) {
 }
 
 Task<> get_job(Call& call) {
-  return reply_with_job(call, *call.gateway().jobs.get(call.subject()));
+  return call.reply(call.gateway().store.detail(call.gateway().jobs.get(call.subject())->status()));
 }
 
 Task<> remove_job(Call& call) {
@@ -89,7 +104,7 @@ Task<> get_output(Call& call) {
   const uint64_t start = std::min<uint64_t>(end, call.number("offset", 0, 0, INT64_MAX));
   // The next piece at `offset`: how long it is, and whether it is to be sent.
   const auto piece_at = [&](uint64_t offset) {
-    const auto run = wanted ? log.run_at(offset) : OutputLog::Run{{}, end};
+    const auto run = wanted ? log.run_at(offset) : OutputLog::Run{OutputStream::out, end};
     return std::pair(std::min(k_chunk_size, std::min(run.end, end) - offset),
                      !wanted || run.stream == wanted);
   };
@@ -118,6 +133,8 @@ constexpr std::array k_routes = {
     Route{"POST", "/v1/jobs/{}/interrupt", interrupt_job},
     Route{"GET", "/v1/jobs/{}/output", get_output},
     Route{"GET", "/v1/jobs/{}/stream", stream_job},
+    Route{"GET", "/v1/holds", list_holds},
+    Route{"DELETE", "/v1/holds", release_holds},
 };
 
 }  // namespace

@@ -50,8 +50,12 @@ class JobStream {
     });
     while (true) {
       const auto message = co_await m_client->receive();
-      if (!message || !is_owner || !message->binary || message->data.size() < sizeof(InputOffset)) {
+      if (!message || !is_owner || message->data.size() < sizeof(InputOffset)) {
         co_return;
+      }
+      if (!message->binary) {
+        m_job->resize(from_json<TerminalSize>(message->data));
+        continue;
       }
       InputOffset offset = 0;
       std::memcpy(&offset, message->data.data(), sizeof offset);

@@ -26,6 +26,10 @@ Task<> remove_site(Call& call) {
          "site {} has {} active job{}; wait for them, or cancel them (see 'gpurun ls')",
          call.subject(), active, active == 1 ? "" : "s");
   }
+  if (std::ranges::count(call.gateway().jobs.allocations().holds(), call.subject(), &Hold::site) >
+      0) {
+    fail(Problem::conflict, "site {} has a hold; first run 'gpurun release'", call.subject());
+  }
   call.gateway().sites.remove(call.subject());
   return call.reply_nothing();
 }

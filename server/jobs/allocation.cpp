@@ -1,6 +1,8 @@
 #include "server/jobs/allocation.hpp"
 
-#include "server/jobs/plan.hpp"
+#include <csignal>
+
+#include "server/jobs/hold_choice.hpp"
 #include "server/log.hpp"
 
 namespace gpurun {
@@ -9,22 +11,32 @@ namespace {
 constexpr Interval k_retry_after_error = 5s;
 /// On NFS, a runner's open files keep its folder for a moment after it has said goodbye.
 constexpr int k_removal_tries = 3;
+/// A folder that is missing this soon was never made. Later, it may have been purged after its
+/// job ran, and making it anew could run that job twice.
+constexpr Duration k_making_window = 1h;
 
 }  // namespace
 
-Allocation::Allocation(AllocationRecord record, std::shared_ptr<LiveJob> job,
-                       std::shared_ptr<Site> site, JobStore& store, const BlobStore& blobs,
-                       AllocationHooks hooks)
+Allocation::Allocation(AllocationRecord record, std::shared_ptr<Site> site, JobStore& store,
+                       const BlobStore& blobs, const AllocationHooks& hooks)
     : m_record(std::move(record)),
-      m_job(std::move(job)),
       m_site(std::move(site)),
       m_store(store),
       m_blobs(blobs),
-      m_hooks(std::move(hooks)),
-      m_journal_offset(m_record.journal_offset) {
-  if (m_job) {
-    m_detail = m_store.detail(m_job->status());
-  }
+      m_hooks(hooks),
+      m_journal_offset(m_record.journal_offset),
+      m_output_job(m_record.output_job),
+      m_runner_has_claim(m_record.node.has_value()) {}
+
+void Allocation::add(std::shared_ptr<Assignment> assignment) {
+  assignment->job->report_to(m_changed);
+  assignment->job->show([this](Job& job) {
+    job.link_problem = m_site->link_problem();
+    job.hold = m_record.hold ? std::optional(m_record.hold->id) : std::nullopt;
+    job.node = m_record.node;
+    job.scheduler_id = m_record.scheduler_id;
+  });
+  m_jobs.push_back(std::move(assignment));
 }
 
 Task<> Allocation::run() {
@@ -33,19 +45,19 @@ Task<> Allocation::run() {
     m_site->on_link_change(m_record.name, {});
     m_site->queue().forget(m_record.name);
   });
-  show_link_problem();
-  while (true) {
+  for (bool concluded = m_jobs.empty() && !(m_record.hold && m_record.node);;) {
     m_link = co_await m_site->await_link();
     try {
-      if (m_job && !has_ended(m_job->state())) {
+      if (!concluded) {
         co_await drive();
+        concluded = true;
       }
       co_await clear_up();
       co_return;
     } catch (const std::exception& error) {
-      log::warning("job {}: {}", m_record.job_id, error.what());
-      if (m_link->is_open() && m_job) {
-        m_job->show([&](Job& job) { job.link_problem = printable(error.what()); });
+      log::warning("{}: {}", m_record.name, error.what());
+      if (m_link->is_open()) {
+        show_all([&](Job& job) { job.link_problem = printable(error.what()); });
       }
     }
     if (m_link->is_open()) {
@@ -54,14 +66,29 @@ Task<> Allocation::run() {
   }
 }
 
-void Allocation::show_link_problem() {
-  if (m_job && !has_ended(m_job->state())) {
-    m_job->show([this](Job& job) { job.link_problem = m_site->link_problem(); });
+bool Allocation::is_over() const {
+  return m_runner_ended || m_silent_end ||
+         (!m_record.hold && (m_jobs.empty() || m_jobs.front()->is_over()));
+}
+
+void Allocation::show_all(const std::function<void(Job&)>& change) {
+  for (const auto& assignment : m_jobs) {
+    assignment->job->show(change);
   }
+  m_changed.notify();
+}
+
+void Allocation::show_link_problem() {
+  show_all([this](Job& job) { job.link_problem = m_site->link_problem(); });
 }
 
 void Allocation::watch_queue() {
-  m_site->queue().watch(m_record.name, [this] { m_job->changed().notify(); });
+  m_site->queue().watch(m_record.name, [this] { m_changed.notify(); });
+}
+
+void Allocation::end_unclaimed(const Outcome& outcome) {
+  m_never_claimed = true;
+  m_silent_end = [outcome](const Assignment& /*founder*/) { return outcome; };
 }
 
 Task<> Allocation::drive() {
@@ -69,11 +96,10 @@ Task<> Allocation::drive() {
   m_gone_since.reset();  // Silence while there was no link says nothing.
   std::optional<Error> failure;
   try {
-    if (!m_outcome) {
-      std::vector<Blob> missing = co_await open();
-      if (!m_record.submitted) {
-        co_await submit(std::move(missing));
-      }
+    if (!is_over()) {
+      const auto opening = open();
+      auto step = m_record.submitted ? m_link->await_reply(opening) : submit(opening);
+      co_await std::move(step);
     }
   } catch (const Error& error) {
     m_link->throw_if_closed();
@@ -82,16 +108,35 @@ Task<> Allocation::drive() {
   if (failure) {
     co_await give_up_unless_running(*failure);
   }
-  if (!m_outcome) {
+  if (!is_over()) {
     watch_queue();
     co_await follow();
   }
   co_await conclude();
 }
 
+std::shared_ptr<Link::Call> Allocation::open() {
+  // The runner's journal keeps coming for as long as the link lasts, whatever happens here.
+  m_link->subscribe(m_record.folder, [this](std::string_view records) {
+    for_each_frame(records, [this](const Frame& record) { take_record(record); });
+  });
+  for (const auto& assignment : m_jobs) {
+    assignment->orders.reset();
+  }
+  m_terms_posted = m_record.hold ? std::optional(m_record.hold->terms) : std::nullopt;
+  const bool is_young = std::chrono::abs(wall_clock() - m_record.created_at) < k_making_window;
+  return m_link->send(
+      OpenAllocation{.folder = m_record.folder,
+                     .create = m_record.submit_attempts == 0 || (!m_record.submitted && is_young),
+                     .offset = m_journal_offset},
+      m_terms_posted ? make_frame(*m_terms_posted) : "");
+}
+
 Task<> Allocation::give_up_unless_running(Error error) {
   if (error.problem() == Problem::not_found && m_record.submit_attempts > 0) {
-    m_outcome = {JobState::lost, error.what()};
+    m_silent_end = [error](const Assignment& /*any*/) {
+      return Outcome{JobState::lost, error.what()};
+    };
     co_return;
   }
   if (m_record.submit_attempts > 0 && !m_record.submitted) {
@@ -100,23 +145,7 @@ Task<> Allocation::give_up_unless_running(Error error) {
   if (m_record.submitted || m_runner_has_claim) {
     throw Error(error);
   }
-  m_outcome = {JobState::failed, error.what()};
-}
-
-Task<std::vector<Blob>> Allocation::open() {
-  // The runner's journal keeps coming for as long as the link lasts, whatever happens here.
-  m_link->subscribe(m_record.folder, [this](std::string_view records) {
-    for_each_frame(records, [this](const Frame& record) { take_record(record); });
-  });
-  m_orders.emplace(m_record.name);
-  const std::string orders =
-      make_frame(start_order(m_detail, *m_site, m_record)) + m_orders->take_new(*m_job);
-  const OpenAllocation request{.folder = m_record.folder,
-                               .create = m_record.submit_attempts == 0,
-                               .offset = m_journal_offset,
-                               .blobs = m_record.submitted ? std::vector<Blob>() : blobs()};
-  const MissingBlobs missing = co_await m_link->call(request, orders);
-  co_return missing.blobs;
+  end_unclaimed({JobState::failed, error.what()});
 }
 
 Task<> Allocation::clear_up() {
@@ -129,11 +158,46 @@ Task<> Allocation::clear_up() {
       break;
     } catch (const Error& error) {
       m_link->throw_if_closed();
-      log::warning("job {}: {}", m_record.job_id, error.what());
+      log::warning("{}: {}", m_record.name, error.what());
     }
     co_await sleep_for(tries * 1s);
   }
   m_store.remove_allocation(m_record.name);
+}
+
+Hold Allocation::describe() const {
+  const HoldRecord& record = m_record.hold.value();
+  Hold hold{.id = record.id,
+            .site = m_record.site,
+            .resources = m_record.resources,
+            .idle = record.terms.idle,
+            .time_left = time_left(record, wall_clock()),
+            .node = m_record.node,
+            .scheduler_id = m_record.scheduler_id,
+            .jobs = m_jobs.size()};
+  if (!takes_jobs()) {
+    hold.state = HoldState::releasing;
+  } else if (m_record.node && m_jobs.empty()) {
+    hold.state = HoldState::idle;
+    hold.idle_left =
+        std::max(0s, std::chrono::ceil<Duration>(m_idle_since + hold.idle - Clock::now()));
+  } else if (m_record.node) {
+    hold.state = HoldState::busy;
+  }
+  return hold;
+}
+
+void Allocation::set_idle_time(Duration idle) {
+  if (std::exchange(m_record.hold.value().terms.idle, idle) != idle) {
+    m_store.save(m_record);
+    m_changed.notify();
+  }
+  for (const auto& assignment : m_jobs) {
+    if (const auto& request = assignment->detail.spec.hold;
+        idle == 0s && request && request->placeholder) {
+      assignment->job->stop(SIGTERM);
+    }
+  }
 }
 
 }  // namespace gpurun

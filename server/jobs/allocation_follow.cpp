@@ -1,6 +1,5 @@
 // An allocation from the queue to its end. The runner's records are the truth; the scheduler is
 // believed only where they are silent, and never on one empty answer.
-#include "common/fit/lists.hpp"
 #include "server/jobs/allocation.hpp"
 #include "server/sites/discovery.hpp"
 
@@ -24,49 +23,6 @@ bool is_gone(const QueueView& view) {
 
 }  // namespace
 
-void Allocation::take_record(const Frame& record) {
-  if (record.kind == FrameKind::output) {
-    m_job->append_output(record.as<Output>().stream, record.body);
-  } else if (record.kind == FrameKind::input_taken) {
-    m_job->input_taken(record.as<InputTaken>().offset);
-  } else if (record.kind == FrameKind::runner_started) {
-    const auto started = record.as<RunnerStarted>();
-    m_job->show([&](Job& job) {
-      job.node = printable(started.node);
-      job.scheduler_id = m_site->has_scheduler() ? started.scheduler_id : job.scheduler_id;
-      job.reason = "starting on " + *job.node;
-    });
-  } else if (record.kind == FrameKind::job_started) {
-    const auto started = record.as<JobStarted>();
-    m_job->update([&](Job& job) {
-      job.state = JobState::running;
-      job.reason.clear();
-      job.queued_at = job.queued_at.value_or(wall_clock());
-      job.started_at = started.at;
-      job.modules = started.modules;
-      job.visible_gpus = started.visible_gpus;
-      job.gpu_model = started.gpu_model;
-      job.toolkit = started.toolkit;
-      job.shipped = started.shipped;
-      for (const auto& note : started.notes) {
-        add_new(job.notes, {printable(note)});
-      }
-    });
-  } else if (record.kind == FrameKind::node_learnt) {
-    m_hooks.node_learnt(m_detail, record.as<NodeLearnt>().node);
-  } else if (record.kind == FrameKind::job_ended) {
-    m_ended = record.as<JobEnded>();
-  } else if (record.kind == FrameKind::runner_failed) {
-    m_ended = {.at = wall_clock(),
-               .cause = m_job->control().stop_signal ? EndCause::stopped : EndCause::error,
-               .message = record.as<RunnerFailed>().message};
-  }
-  m_journal_offset += record.size();
-  m_runner_has_claim = true;
-  m_last_record = Clock::now();
-  m_job->changed().notify();
-}
-
 bool Allocation::is_due(Deadline deadline) {
   if (Clock::now() >= deadline) {
     return true;
@@ -76,37 +32,53 @@ bool Allocation::is_due(Deadline deadline) {
 }
 
 Task<> Allocation::follow() {
-  while (!m_ended && !m_outcome) {
-    const uint64_t seen = m_job->changed().count();
+  while (!is_over()) {
+    const uint64_t seen = m_changed.count();
     m_link->throw_if_closed();
     m_wake_by = k_never;
-    if (const std::string orders = m_orders->take_new(*m_job); !orders.empty()) {
-      m_link->tell(PostOrders{m_record.folder}, orders);
+    std::ranges::for_each(m_jobs, std::bind_front(&Allocation::serve, this));
+    if (m_record.hold) {
+      // A release must not overtake a job that was accepted before it.
+      const bool all_posted = std::ranges::all_of(
+          m_jobs, [](const AssignmentPtr& job) { return job->orders || job->is_over(); });
+      if (m_terms_posted != m_record.hold->terms && (all_posted || !m_record.hold->is_released())) {
+        m_terms_posted = m_record.hold->terms;
+        m_link->tell(PostOrders{m_record.folder}, make_frame(*m_terms_posted));
+      }
+      co_await settle_those_over();
     }
-    co_await act_on_stop();
+    co_await act_on_stops();
     co_await act_on_queue();
     co_await checkpoint_if_due();
-    if (!m_ended && !m_outcome) {
-      co_await m_job->changed().wait_past(seen, m_wake_by);
+    if (!is_over()) {
+      co_await m_changed.wait_past(seen, m_wake_by);
     }
   }
 }
 
 Task<> Allocation::checkpoint_if_due() {
   const uint64_t unsaved = m_journal_offset - m_record.journal_offset;
-  // Never past the last record: after a restart, that has to be read again.
-  if (m_ended || unsaved == 0 ||
+  // Never past the end of a job that is not settled: after a restart, that has to be read again.
+  if (is_over() || std::ranges::any_of(m_jobs, &Assignment::is_over) || unsaved == 0 ||
       (unsaved < k_checkpoint_bytes && !is_due(m_last_checkpoint + k_checkpoint_interval))) {
     co_return;
   }
-  AllocationRecord reached = m_record;
-  reached.journal_offset = m_journal_offset;
-  reached.output_bytes = m_job->output().size();
-  co_await m_job->sync_output();
-  m_store.save(reached);
-  m_record = reached;
+  const uint64_t offset = m_journal_offset;
+  const std::string name = m_output_job;
+  const auto printing = std::ranges::find_if(
+      m_jobs, [&](const AssignmentPtr& job) { return job->record.name == name; });
+  uint64_t output_bytes = 0;
+  if (printing != m_jobs.end()) {
+    const auto job = (*printing)->job;
+    output_bytes = job->output().size();
+    co_await job->sync_output();
+  }
+  m_record.journal_offset = offset;
+  m_record.output_job = name;
+  m_record.output_bytes = output_bytes;
+  m_store.save(m_record);
   m_last_checkpoint = Clock::now();
-  m_link->tell(TrimJournal{m_record.folder, m_record.journal_offset});
+  m_link->tell(TrimJournal{m_record.folder, offset});
 }
 
 Task<ClaimResult> Allocation::claim() {
@@ -116,27 +88,39 @@ Task<ClaimResult> Allocation::claim() {
   co_return result;
 }
 
-Task<> Allocation::act_on_stop() {
-  const std::optional<int> signal = m_job->control().stop_signal;
-  if (!signal) {
+Task<> Allocation::act_on_stops() {
+  if (is_over()) {
     co_return;
   }
-  m_stop_since = m_stop_since.value_or(Clock::now());
-  if (!m_runner_has_claim) {
+  if (!m_runner_has_claim && m_jobs.front()->stop_signal()) {
     const ClaimResult result = co_await claim();
     if (result.won) {
-      m_outcome = withdrawn(*signal);
+      end_unclaimed(withdrawn(*m_jobs.front()->stop_signal()));
       co_return;
     }
   }
-  if (!m_cancel_sent && is_due(*m_stop_since + k_stop_patience)) {
+  // Cancelling a hold ends other jobs too, so an order that is merely late is waited for.
+  const Interval patience = k_stop_patience + (m_record.hold ? m_site->file_delay() : 0s);
+  bool overdue = false;
+  for (const auto& assignment : m_jobs) {
+    if (assignment->stop_signal() && assignment->orders && !assignment->is_over()) {
+      assignment->stop_since = assignment->stop_since.value_or(Clock::now());
+      overdue = is_due(*assignment->stop_since + patience) || overdue;
+    }
+  }
+  if (m_jobs.empty() && m_record.hold->is_released()) {
+    // Nothing is running, so the runner is given only a moment to leave by itself.
+    m_released_since = m_released_since.value_or(Clock::now());
+    overdue = is_due(*m_released_since + 1s);
+  }
+  if (overdue && !m_cancel_sent) {
     co_await cancel_in_scheduler();
     m_site->queue().expect_change();
   }
 }
 
 Task<> Allocation::act_on_queue() {
-  if (m_outcome) {
+  if (is_over()) {
     co_return;
   }
   const QueueView view = m_site->queue().view(m_record.name);
@@ -148,15 +132,16 @@ Task<> Allocation::act_on_queue() {
       m_site->queue().expect_change();
     }
     if (listed == QueueState::waiting && !m_runner_has_claim &&
-        view.entry->reason != m_job->status().reason) {
-      m_job->show([&](Job& job) { job.reason = printable(view.entry->reason); });
+        printable(view.entry->reason) != m_jobs.front()->job->status().reason) {
+      m_jobs.front()->job->show([&](Job& job) { job.reason = printable(view.entry->reason); });
     }
     co_return;
   }
 
   // Its last records may be late. They are waited for, for as long as others keep coming.
   m_gone_since = m_gone_since.value_or(Clock::now());
-  const bool overdue = is_due(std::max(*m_gone_since, m_last_record) + m_site->file_delay());
+  const bool overdue =
+      m_jobs.empty() || is_due(std::max(*m_gone_since, m_last_record) + m_site->file_delay());
   if (m_runner_has_claim && !overdue) {
     co_return;
   }
@@ -164,11 +149,16 @@ Task<> Allocation::act_on_queue() {
   if (result.won || overdue) {
     QueueEntry entry = co_await inquire();
     if (entry.beyond_limits) {
-      const std::string comparison = co_await compare_with_site(*m_site, m_detail.resources);
+      const std::string comparison = co_await compare_with_site(*m_site, m_record.resources);
       entry.reason += ". " + comparison;
     }
-    m_outcome = result.won ? never_started(entry, result.log, m_site->welcome().root)
-                           : vanished(entry, result.log, m_job->control());
+    if (result.won) {
+      end_unclaimed(never_started(entry, result.log, m_site->welcome().root));
+    } else {
+      m_silent_end = [entry, log = result.log](const Assignment& assignment) {
+        return vanished(entry, log, assignment.job->control());
+      };
+    }
   }
 }
 
@@ -179,7 +169,7 @@ Task<QueueEntry> Allocation::inquire() {
   if (listed) {
     entry = *view.entry;
   } else {
-    entry.id = m_job->status().scheduler_id.value_or("");
+    entry.id = m_record.scheduler_id.value_or("");
     entry.state = QueueState::ended;
   }
   const auto scheduler = m_site->scheduler();
@@ -191,36 +181,47 @@ Task<QueueEntry> Allocation::inquire() {
   co_return entry;
 }
 
+void Allocation::decide_the_rest() {
+  for (const auto& assignment : m_jobs) {
+    if (assignment->is_over()) {
+      continue;
+    }
+    const bool may_have_run = assignment->may_be_posted && !m_runner_ended && !m_never_claimed;
+    if (may_have_run || (assignment->record.is_founder && !m_runner_ended)) {
+      assignment->outcome = m_silent_end(*assignment);
+    } else if (assignment->stop_signal()) {
+      assignment->outcome = withdrawn(*assignment->stop_signal());
+    } else if (assignment->record.is_founder) {
+      assignment->outcome = {JobState::failed, m_runner_ended->message.empty()
+                                                   ? "stopped by the scheduler before it started"
+                                                   : m_runner_ended->message};
+    } else {
+      assignment->ended = {.at = wall_clock(),
+                           .cause = EndCause::out_of_time,
+                           .message = formatted("hold {} has ended", m_record.hold->id)};
+    }
+  }
+}
+
 Task<> Allocation::conclude() {
   m_link->unsubscribe(m_record.folder);
-  const JobControl control = m_job->control();
-  Outcome outcome =
-      m_ended ? outcome_of(*m_ended, control, m_detail.resources.time.value()) : *m_outcome;
-  const bool was_evicted = m_ended && m_ended->cause == EndCause::scheduler && !control.stop_signal;
+  const bool said_goodbye =
+      m_runner_ended || (!m_record.hold && !m_jobs.empty() && m_jobs.front()->ended);
+  decide_the_rest();
+  const bool was_evicted = std::ranges::any_of(m_jobs, &Assignment::was_evicted);
+  const bool was_stopped = std::ranges::any_of(
+      m_jobs, [](const AssignmentPtr& job) { return job->stop_signal().has_value(); });
   // A runner that has said goodbye ends its allocation by itself. Anything else is made sure of.
-  const bool may_linger =
-      m_record.submit_attempts > 1 || (m_record.submit_attempts == 1 && !m_clearly_refused &&
-                                       (!m_ended || control.stop_signal || was_evicted));
-  if (may_linger) {
-    co_await release();
+  const bool needs_confirming = !said_goodbye || was_stopped || was_evicted || m_record.hold;
+  if (m_record.submit_attempts > 1 ||
+      (m_record.submit_attempts == 1 && !m_clearly_refused && needs_confirming)) {
+    co_await release(said_goodbye && m_record.submit_attempts == 1);
   }
-  if (was_evicted) {
+  co_await settle_those_over();
+  while (!m_jobs.empty()) {
     const QueueEntry entry = co_await inquire();
-    outcome = evicted(outcome, entry);
+    co_await settle(m_jobs.front(), entry);
   }
-  if (m_ended && m_ended->cause == EndCause::unfit && !control.stop_signal &&
-      m_hooks.try_elsewhere(m_record, *m_ended)) {
-    m_job = nullptr;
-    co_return;
-  }
-  co_await m_job->sync_output();
-  if (m_ended) {
-    if (m_ended->output_bytes != m_job->output().size()) {
-      outcome = {JobState::lost, "some of its output is missing from the journal"};
-    }
-    m_job->show([this](Job& job) { job.folder = m_ended->folder; });
-  }
-  m_job->finish(outcome, m_ended ? m_ended->at : wall_clock());
 }
 
 Task<> Allocation::cancel_in_scheduler() {
@@ -229,14 +230,13 @@ Task<> Allocation::cancel_in_scheduler() {
   m_cancel_sent = true;
 }
 
-Task<> Allocation::release() {
+Task<> Allocation::release(bool leaves_by_itself) {
   watch_queue();
   const Deadline began = Clock::now();
   for (Interval pause = 0ms;;
        pause = std::clamp<Interval>(2 * pause, 100ms, k_longest_release_pause)) {
-    // An evicted job is left alone at first, or our cancel would hide the scheduler's own reason.
-    const bool evicted_just_now = m_ended && m_ended->cause == EndCause::scheduler && pause < 2s;
-    if ((pause == 0ms || pause >= 2s) && !evicted_just_now) {
+    // One that is leaving is left alone at first, or our cancel would hide the scheduler's reason.
+    if (pause >= 2s || (pause == 0ms && !leaves_by_itself)) {
       co_await cancel_in_scheduler();
     }
     const bool answered = co_await m_site->queue().refresh(pause);
@@ -247,7 +247,7 @@ Task<> Allocation::release() {
     if (answered && (view.absences > 0 || (view.entry && view.entry->state >= enough))) {
       co_return;
     }
-    m_job->show([](Job& job) { job.reason = "waiting for the scheduler to confirm its end"; });
+    show_all([](Job& job) { job.reason = "waiting for the scheduler to confirm its end"; });
   }
 }
 

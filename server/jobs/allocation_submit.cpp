@@ -1,6 +1,5 @@
 // An allocation's way into the scheduler's queue.
 #include "server/jobs/allocation.hpp"
-#include "server/jobs/upload.hpp"
 #include "server/log.hpp"
 #include "server/sites/discovery.hpp"
 
@@ -14,67 +13,93 @@ constexpr std::array k_look_up_delays = {Interval(0s), Interval(1s), Interval(3s
 
 }  // namespace
 
-Task<> Allocation::submit(std::vector<Blob> missing) {
-  std::string failure = "the link broke each time";
-  bool in_doubt = m_record.submit_attempts > 0;
-  while (!m_job->control().stop_signal || in_doubt) {
-    if (in_doubt) {
+Task<> Allocation::submit(std::shared_ptr<Link::Call> opening) {
+  const AssignmentPtr founder = m_jobs.front();
+  SubmitAnswer answer{.doubtful = m_record.submit_attempts > 0,
+                      .message = "the link broke each time"};
+  for (bool distrust = false;;) {
+    if (answer.doubtful) {
+      co_await m_link->await_reply(opening);
       const bool found = co_await turns_up_in_queue();
       if (found) {
         const auto entry = m_site->queue().view(m_record.name).entry;
         mark_submitted(entry ? std::optional(entry->id) : std::nullopt);
         co_return;
       }
-      in_doubt = false;
-      continue;
     }
-    if (m_record.submit_attempts >= k_max_attempts) {
-      co_await refuse(failure);
+    if (founder->stop_signal()) {
+      co_await m_link->await_reply(opening);
       co_return;
     }
-    const SubmitAnswer answer = co_await submit_once(std::move(missing));
-    if (answer.id) {
+    if (m_record.submit_attempts >= k_max_attempts) {
+      break;
+    }
+    const bool launches = !m_record.launch_command.empty();
+    try {
+      answer = co_await submit_once(opening, distrust);
+    } catch (const Error& error) {
+      if (error.problem() != Problem::missing_blobs || std::exchange(distrust, true)) {
+        throw;
+      }
+      answer = {};
+      continue;
+    }
+    if (answer.accepted) {
       mark_submitted(answer.id);
       co_return;
     }
-    if (!answer.doubtful && !m_job->control().stop_signal) {
+    if (answer.doubtful) {
+      log::warning("{}: the submission is in doubt: {}", m_record.name, answer.message);
+    } else if (!launches && !founder->stop_signal()) {
       m_clearly_refused = m_record.submit_attempts == 1;
-      co_await refuse(answer.message);
-      co_return;
+      break;
     }
-    log::warning("job {}: the submission is in doubt: {}", m_record.job_id, answer.message);
-    failure = answer.message;
-    in_doubt = answer.doubtful;
-    missing = co_await open();
   }
+  co_await refuse(answer.message);
 }
 
-Task<SubmitAnswer> Allocation::submit_once(std::vector<Blob> missing) {
+Task<SubmitAnswer> Allocation::submit_once(std::shared_ptr<Link::Call> opening, bool distrust) {
+  Assignment& founder = *m_jobs.front();
   m_site->queue().forget(m_record.name);  // That it was absent before says nothing about this try.
-  Upload upload(*m_link, m_blobs, [this](Progress progress) {
-    m_job->show([&](Job& job) { job.upload = progress; });
-    return !m_job->control().stop_signal;
-  });
-  SubmitAnswer answer;
-  const bool sent = co_await upload.send(std::move(missing));
+  Upload upload = upload_for(founder);
+  const bool sent = co_await upload.send(Upload::Route::relay, distrust);
   if (!sent) {
-    co_return answer;
+    co_return SubmitAnswer();
+  }
+  post_order(founder, "", false);
+
+  SubmitAllocation request{m_record.folder, upload.blobs(), m_record.submission,
+                           !m_record.launch_command.empty()};
+  if (request.launch) {
+    request.submission.command = std::exchange(m_record.launch_command, {});
   }
   ++m_record.submit_attempts;
   m_store.save(m_record);
-  const SubmitAllocation request{m_record.folder, blobs(), m_detail.submission};
   auto submitted = m_link->call(request);
+  upload.remember();
+  CommandResult result;
   try {
+    co_await m_link->await_reply(opening);
     co_await upload.acknowledged();
-    const CommandResult result = co_await std::move(submitted);
-    answer = m_site->scheduler()->read_submission(result);
+    result = co_await std::move(submitted);
   } catch (const Error& error) {
-    if (error.problem() != Problem::missing_blobs) {
-      throw;
+    if (error.problem() == Problem::missing_blobs) {
+      --m_record.submit_attempts;
+      m_record.launch_command = request.launch ? request.submission.command : Strings();
     }
-    answer.doubtful = true;  // Another job was to send it, and gave up. The next try sends it.
-    answer.message = error.what();
+    throw;
   }
+  if (!request.launch) {
+    co_return m_site->scheduler()->read_submission(result);
+  }
+  if (result.status != 0) {
+    --m_record.submit_attempts;
+    founder.job->update([&](Job& job) {
+      job.notes.push_back(printable(formatted(
+          "it cannot start at once ({}), so it goes to the queue", last_lines(result.err, 1))));
+    });
+  }
+  SubmitAnswer answer{.accepted = result.status == 0};
   co_return answer;
 }
 
@@ -97,19 +122,21 @@ Task<> Allocation::refuse(std::string reason) {
     mark_submitted(std::nullopt);  // Whatever the scheduler said, the job has started.
     co_return;
   }
-  const std::string comparison = co_await compare_with_site(*m_site, m_detail.resources);
-  m_outcome = {JobState::failed,
-               formatted("{} refused the job: {}. {}", m_site->name(), reason, comparison)};
+  const std::string comparison = co_await compare_with_site(*m_site, m_record.resources);
+  end_unclaimed({JobState::failed,
+                 formatted("{} refused the job: {}. {}", m_site->name(), reason, comparison)});
 }
 
 void Allocation::mark_submitted(const std::optional<std::string>& scheduler_id) {
   m_record.submitted = true;
-  m_job->update([&](Job& job) {
-    job.scheduler_id = job.scheduler_id ? job.scheduler_id : scheduler_id;
-    job.queued_at = job.queued_at.value_or(wall_clock());
-    job.state = std::max(job.state, JobState::queued);
+  m_record.scheduler_id = m_record.scheduler_id ? m_record.scheduler_id : scheduler_id;
+  m_store.together([this] {
+    m_jobs.front()->job->update([this](Job& job) {
+      job.scheduler_id = m_record.scheduler_id;
+      mark_queued(job);
+    });
+    m_store.save(m_record);
   });
-  m_store.save(m_record);
 }
 
 }  // namespace gpurun

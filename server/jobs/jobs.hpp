@@ -1,37 +1,27 @@
-// All jobs: takes new ones, finds old ones, and picks up those that a restart interrupted.
+// All jobs: takes new ones, finds old ones, and removes them.
 #pragma once
 
-#include "server/jobs/allocation.hpp"
-#include "server/jobs/plan.hpp"
-#include "server/sites/sites.hpp"
+#include "server/jobs/allocations.hpp"
 
 namespace gpurun {
 
-/// A job that is ready to be accepted.
-struct PreparedJob {
-  JobSpec spec;
-  std::shared_ptr<Site> site;
-  Plan plan;
-};
-
 class Jobs {
  public:
-  Jobs(Path folder, JobStore& store, const BlobStore& blobs, Sites& sites, NodeCatalog& nodes)
-      : m_folder(std::move(folder)),
-        m_store(store),
-        m_blobs(blobs),
-        m_sites(sites),
-        m_nodes(nodes) {}
+  Jobs(Path folder, JobStore& store, BlobStore& blobs, Sites& sites, NodeCatalog& nodes);
 
+  /// Picks up those that a restart interrupted.
   void recover();
+  Allocations& allocations() { return m_allocations; }
 
-  /// Checks the request and connects to its site; changes nothing.
-  Task<PreparedJob> prepare(JobSpec spec);
+  /// Checks the request, and connects to its site; changes nothing.
+  Task<std::shared_ptr<Site>> prepare(const JobSpec& spec);
+  /// Good only until the next `co_await`: a hold may end at any time.
+  Plan plan(const JobSpec& spec, const Site& site) const;
   /// Hashes of the files, and of these libraries, that the gateway lacks.
   Strings missing_blobs(const JobSpec& spec, const Strings& libraries) const;
   /// From here on the job is durable, and will come to an end.
-  std::shared_ptr<LiveJob> accept(const PreparedJob& job,
-                                  const std::optional<std::string>& request_key);
+  Job accept(JobSpec spec, const std::shared_ptr<Site>& site, Plan plan,
+             const std::optional<std::string>& request_key);
 
   /// Throws Problem::not_found. `id` may be "last".
   std::shared_ptr<LiveJob> get(const std::string& id) const;
@@ -43,18 +33,16 @@ class Jobs {
   Task<> remove(std::string id);
 
  private:
-  Task<> run(AllocationRecord record, std::shared_ptr<LiveJob> job);
-  void learn(const Site& site, const JobDetail& job, const NodeFacts& node);
-  bool try_elsewhere(const Site& site, const AllocationRecord& old, const JobEnded& ended);
+  std::shared_ptr<LiveJob> make_live(StoredJob stored, uint64_t output_bytes) const;
 
   Path m_folder;
   JobStore& m_store;
-  const BlobStore& m_blobs;
+  BlobStore& m_blobs;
   Sites& m_sites;
   NodeCatalog& m_nodes;
-  /// By id: those whose allocation is not yet cleared up.
+  Allocations m_allocations;
+  /// By id: those that have not ended.
   std::map<std::string, std::shared_ptr<LiveJob>> m_live;
-  Event m_cleared_up;
 };
 
 }  // namespace gpurun

@@ -12,6 +12,11 @@ constexpr Interval k_owner_grace = 15s;
 
 }  // namespace
 
+void mark_queued(Job& job) {
+  job.queued_at = job.queued_at.value_or(wall_clock());
+  job.state = std::max(job.state, JobState::queued);
+}
+
 LiveJob::LiveJob(StoredJob stored, OutputLog output, JobStore& store)
     : m_job(std::move(stored)), m_output(std::move(output)), m_store(store) {}
 
@@ -38,18 +43,18 @@ void LiveJob::update(const std::function<void(Job&)>& change) {
 void LiveJob::show(const std::function<void(Job&)>& change) {
   change(m_job.status);
   ++m_revision;
-  m_changed.notify();
+  notify();
 }
 
 void LiveJob::append_output(OutputStream stream, std::string_view bytes) {
   m_output.append(stream, bytes);
-  m_changed.notify();
+  notify();
 }
 
 void LiveJob::input_taken(uint64_t offset) {
   m_input.taken_up_to(offset);
   ++m_revision;
-  m_changed.notify();
+  notify();
 }
 
 void LiveJob::finish(const Outcome& outcome, Timestamp at) {
@@ -63,10 +68,20 @@ void LiveJob::finish(const Outcome& outcome, Timestamp at) {
   m_input = {};
 }
 
+void LiveJob::notify() {
+  m_changed.notify();
+  m_allocation.notify();
+}
+
+void LiveJob::resize(TerminalSize size) {
+  m_terminal_size = size;
+  notify();
+}
+
 void LiveJob::control_changed() {
   if (!has_ended(state())) {
     m_store.update(m_job, std::nullopt);
-    m_changed.notify();
+    notify();
   }
 }
 
@@ -92,7 +107,7 @@ void LiveJob::add_input(uint64_t offset, std::string_view bytes) {
   }
   m_input.add(offset, bytes);
   m_input_complete = m_input_complete || bytes.empty();
-  m_changed.notify();
+  notify();
 }
 
 void LiveJob::expect_owner(Attachment attachment) {

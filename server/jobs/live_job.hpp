@@ -3,9 +3,13 @@
 
 #include "server/jobs/input_window.hpp"
 #include "server/jobs/outcome.hpp"
+#include "server/store/job_store.hpp"
 #include "server/store/output_log.hpp"
 
 namespace gpurun {
+
+/// The scheduler or a hold has the job.
+void mark_queued(Job& job);
 
 class LiveJob {
  public:
@@ -25,7 +29,12 @@ class LiveJob {
   /// Counts the changes that a JobUpdate would show.
   uint64_t revision() const { return m_revision; }
 
+  const std::optional<TerminalSize>& terminal_size() const { return m_terminal_size; }
+
   // From the allocation.
+
+  /// It is notified of every change too.
+  void report_to(Event allocation) { m_allocation = std::move(allocation); }
 
   /// For what has to outlast a restart. A new state joins the job's history.
   void update(const std::function<void(Job&)>& change);
@@ -42,6 +51,7 @@ class LiveJob {
   /// Ctrl-C: passed on to a running program; otherwise the job is cancelled.
   void interrupt();
   void stop(int signal);
+  void resize(TerminalSize size);
   /// No bytes: the end.
   void add_input(uint64_t offset, std::string_view bytes);
 
@@ -51,6 +61,7 @@ class LiveJob {
   void owner_left();
 
  private:
+  void notify();
   void control_changed();
   void orphan();
 
@@ -62,6 +73,8 @@ class LiveJob {
   JobStore& m_store;
   uint64_t m_revision = 0;
   Event m_changed;
+  Event m_allocation;
+  std::optional<TerminalSize> m_terminal_size;
 
   Attachment m_attachment = Attachment::detached;
   int m_owners = 0;

@@ -14,6 +14,10 @@ std::string OrderBook::take_new(const LiveJob& job) {
     orders += make_frame(StopJob{m_job_name, control.stop_signal == SIGKILL});
   }
   m_sent = control;
+  if (job.terminal_size() != m_size_sent) {
+    m_size_sent = job.terminal_size();
+    orders += make_frame(ResizeTerminal{m_job_name, *m_size_sent});
+  }
 
   m_input_sent = std::max(m_input_sent, job.input().start());
   while (m_input_sent < job.input().end()) {

@@ -17,6 +17,7 @@ class OrderBook {
   uint64_t m_input_sent = 0;
   bool m_input_end_sent = false;
   JobControl m_sent;
+  std::optional<TerminalSize> m_size_sent;
 };
 
 }  // namespace gpurun

@@ -50,6 +50,8 @@ Outcome outcome_of(const JobEnded& ended, const JobControl& control, Duration ti
               formatted("reached its time limit of {}; raise --time", format_duration(time_limit)),
               k_exit_timed_out};
     case EndCause::error:
+    case EndCause::out_of_time:
+    case EndCause::blobs_missing:
       return {JobState::failed, ended.message};
     case EndCause::unfit:
       return {JobState::failed, ended.message + "\n--no-check runs it anyway"};

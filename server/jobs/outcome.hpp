@@ -3,7 +3,7 @@
 
 #include "schema/journal.hpp"
 #include "server/scheduler/scheduler.hpp"
-#include "server/store/job_store.hpp"
+#include "server/store/records.hpp"
 
 namespace gpurun {
 

@@ -9,6 +9,9 @@ namespace {
 /// Looking a node over takes a moment, which a program that has no use for CUDA spends this seldom.
 constexpr Duration k_relearn_after = 1h;
 
+/// libcudart, but not cuBLAS.
+constexpr uint64_t k_small_library = 2 * k_mib;
+
 bool uses_cuda(const ProgramNeeds& needs) {
   return needs.facts.cuda_runtime != CudaRuntime::none || needs.facts.driver_api ||
          !needs.facts.fat_binaries.empty() ||
@@ -34,11 +37,25 @@ KindChoice choose(const JobSpec& spec, const Placement& usual, const FitContext&
   const ProgramNeeds& needs = *spec.needs;
   KindChoice choice = choose_kind(needs.facts, needs.libraries, kinds, usual, context, now);
   const Placement asked{spec.resources.partition, spec.resources.gpu_type};
-  if (choice.problems.empty() || usual == asked) {
+  if (!choice.likely_fails || usual == asked) {
     return choice;
   }
   KindChoice wider = choose_kind(needs.facts, needs.libraries, kinds, asked, context, now);
-  return wider.steer_to ? wider : choice;
+  return wider.steer_to && (!wider.likely_fails || !choice.problems.empty()) ? wider : choice;
+}
+
+/// A list of nodes from a site's documentation may lack newer ones, so it never refuses.
+Strings refuse_or_warn(const KindChoice& choice, bool only_documented) {
+  if (!choice.problems.empty() && !only_documented) {
+    fail(Problem::refused,
+         "{}\nIf the site has changed, run 'gpurun site probe'; --no-check submits it anyway",
+         join(choice.problems, "\n"));
+  }
+  Strings warnings = choice.warnings;
+  for (const auto& problem : choice.problems) {
+    warnings.push_back("going by the site's documentation, this will fail: " + problem);
+  }
+  return warnings;
 }
 
 void choose_libraries(const ProgramNeeds& needs, const KindChoice& choice, bool with_glibc,
@@ -47,7 +64,9 @@ void choose_libraries(const ProgramNeeds& needs, const KindChoice& choice, bool 
     const bool is_glibc = kind == LibraryKind::glibc || kind == LibraryKind::loader;
     // The small ones go along unless they are known to be needless: a second wait in the queue
     // would cost far more. The toolkit's have hundreds of megabytes.
-    const bool ships = kind == LibraryKind::toolkit ? with_toolkit || lists(choice.ship, soname)
+    const bool ships = kind == LibraryKind::toolkit ? with_toolkit || lists(choice.ship, soname) ||
+                                                          (blob && blob->size < k_small_library &&
+                                                           lists(choice.maybe_ship, soname))
                                                     : with_glibc || !is_glibc;
     if (blob && ships) {
       placement.ship.push_back(soname);
@@ -83,18 +102,20 @@ JobPlacement place_job(const JobSpec& spec, const SiteSettings& site, bool is_lo
                            .named_modules = !spec.modules.empty() || !site.modules.empty()};
   KindChoice choice = choose(spec, placement.place, context, kinds, now);
   // On this machine the runner's own check costs no wait, and its facts are never stale.
-  if (!choice.problems.empty() && needs.check == FitCheck::strict && !spec.build && !is_local) {
-    fail(Problem::refused,
-         "{}\nIf the site has changed, run 'gpurun site probe'; --no-check submits it anyway",
-         join(choice.problems, "\n"));
+  if (needs.check == FitCheck::strict && !spec.build && !is_local) {
+    const bool only_documented =
+        !site.nodes.empty() &&
+        !std::ranges::all_of(allowed_kinds(kinds, placement.place),
+                             [](const NodeKind& kind) { return kind.learnt_at.has_value(); });
+    placement.notes = refuse_or_warn(choice, only_documented);
   }
   if (!choice.problems.empty()) {
     std::ranges::transform(needs.libraries, std::back_inserter(choice.maybe_ship),
                            &Library::soname);
   } else if (choice.steer_to && needs.check != FitCheck::off) {
     placement.place = *choice.steer_to;
-    placement.notes = {formatted("{} does not fit every kind of node, so it goes to {}", needs.name,
-                                 describe(placement.place))};
+    placement.notes.push_back(formatted("{} does not fit every kind of node, so it goes to {}",
+                                        needs.name, describe(placement.place)));
   }
 
   const bool in_container = !site.launch_wrapper.empty();

@@ -13,6 +13,7 @@ constexpr int k_max_silent_beats = 4;
 
 struct Link::Call {
   std::optional<std::string> reply;
+  std::string body;
   std::optional<Failure> failure;
   Event answered;
 };
@@ -62,6 +63,7 @@ void Link::receive(const Frame& frame) {
   } else if (const auto call = m_calls.extract(frame.call)) {
     if (frame.kind == FrameKind::reply) {
       call.mapped()->reply = frame.message;
+      call.mapped()->body = frame.body;
     } else {
       call.mapped()->failure = frame.as<Failure>();
     }
@@ -77,12 +79,23 @@ void Link::throw_if_closed() const {
   }
 }
 
-std::shared_ptr<Link::Call> Link::send_frame(std::string frame) {
-  m_channel->send(std::move(frame));
+std::shared_ptr<Link::Call> Link::send_frame(Frame frame) {
+  frame.call = ++m_last_call;
+  m_channel->send(encode_frame(frame));
   return m_calls[m_last_call] = std::make_shared<Call>();
 }
 
 Task<std::string> Link::reply_to(std::shared_ptr<Call> call) {
+  co_await await_reply(call);
+  co_return *call->reply;
+}
+
+Task<std::string> Link::body_of_reply(std::shared_ptr<Call> call) {
+  co_await await_reply(call);
+  co_return std::move(call->body);
+}
+
+Task<> Link::await_reply(std::shared_ptr<Call> call) {
   while (!call->reply) {
     if (call->failure) {
       throw Error(call->failure->problem, call->failure->message);
@@ -90,7 +103,6 @@ Task<std::string> Link::reply_to(std::shared_ptr<Call> call) {
     throw_if_closed();
     co_await call->answered.wait();
   }
-  co_return *call->reply;
 }
 
 void Link::subscribe(const std::string& folder, std::function<void(std::string_view)> take) {

@@ -23,11 +23,13 @@ class Link : public std::enable_shared_from_this<Link> {
 
   template <class Request>
   std::shared_ptr<Call> send(const Request& request, std::string_view body = {}) {
-    return send_frame(make_frame(request, body, ++m_last_call));
+    return send_frame({Request::k_kind, 0, to_json(request), body});
   }
+  std::shared_ptr<Call> send_frame(Frame frame);
 
-  /// The reply's JSON. Throws what the relay threw, or Problem::disconnected.
-  Task<std::string> reply_to(std::shared_ptr<Call> call);
+  /// Throws what the relay threw, or Problem::disconnected.
+  Task<> await_reply(std::shared_ptr<Call> call);
+  Task<std::string> body_of_reply(std::shared_ptr<Call> call);
 
   template <class Request>
   Task<typename Request::Reply> call(const Request& request, std::string_view body = {}) {
@@ -52,7 +54,7 @@ class Link : public std::enable_shared_from_this<Link> {
     co_return from_json<Reply>(co_await std::move(json));
   }
 
-  std::shared_ptr<Call> send_frame(std::string frame);
+  Task<std::string> reply_to(std::shared_ptr<Call> call);
   void receive(const Frame& frame);
   Task<> keep_alive();
 

@@ -66,7 +66,11 @@ void work_out_requests(const std::vector<Complex>& complexes, const Strings& env
     if (settings.gpu_request) {
       settings.cpu_request = {"-pe", *shared_memory, "{cpus}"};
     } else {
-      settings.gpu_request = {"-pe", *shared_memory, "{gpus}"};  // Then a slot is a GPU.
+      // Then a slot is a GPU, and more cores would mean more GPUs.
+      settings.gpu_request = {"-pe", *shared_memory, "{gpus}"};
+      settings.cpu_request = Strings();
+      settings.mem_request = {"-l", "mem_free={mem_per_gpu}M"};
+      return;
     }
   }
   // Never h_vmem: CUDA reserves far more address space than it uses.
@@ -80,6 +84,24 @@ void work_out_requests(const std::vector<Complex>& complexes, const Strings& env
   }
 }
 
+/// From `qstat -F h_rt`: a line "QUEUE@HOST ...", and below it "qf:h_rt=[DAYS:]HH:MM:SS".
+std::optional<Duration> read_time_limit(const std::string& listing, const std::string& queue) {
+  const size_t place = listing.find("\n" + queue + "@");
+  const size_t start = listing.find("h_rt=", place);
+  if (start == std::string::npos || start > listing.find("\n--", place)) {
+    return std::nullopt;
+  }
+  std::string text = split(words(listing.substr(start, 32)).front(), '=').back();
+  if (std::ranges::count(text, ':') == 3) {
+    text[text.find(':')] = '-';
+  }
+  try {
+    return parse_duration(text);
+  } catch (const Error&) {
+    return std::nullopt;  // "infinity"
+  }
+}
+
 class GridEngine final : public Scheduler {
  public:
   GridEngine(SiteSettings settings, std::string user)
@@ -90,25 +112,18 @@ class GridEngine final : public Scheduler {
       fail(Problem::refused, "Grid Engine cannot write to {}; set a work_dir without , : and $",
            request.log);
     }
-    const Resources& resources = request.resources;
-    Strings command = submit_program(resources, m_settings, "qsub");
-    // Without "-w e", a request that no queue can ever serve is accepted, and waits for good.
-    append(command,
-           {"-w", "e", "-l", formatted("h_rt={}", Duration(scheduler_time(resources)).count())});
-    append(command, resource_arguments(resources, m_settings,
-                                       {.gpus = {"-l", "gpu={gpus_per_cpu}"},
-                                        .cpus = {"-pe", "smp", "{cpus}"},
-                                        .mem = {"-l", "mem_free={mem_per_cpu}M"}}));
-    if (resources.partition) {
-      append(command, {"-q", *resources.partition});
+    Strings command = with_request(submit_program(request.resources, m_settings, "qsub"), request);
+    // It ignores the shebang, hence -S.
+    append(command, {"-terse", "-r", "n", "-S", "/bin/sh", "-j", "y", "-o", request.log});
+    return command;
+  }
+
+  Strings launch_command(const AllocationRequest& request) const override {
+    if (submit_program(request.resources, m_settings, "qsub") != Strings{"qsub"}) {
+      return {};
     }
-    if (resources.account) {
-      append(command, {"-P", *resources.account});
-    }
-    append(command, request.scheduler_args);
-    // It ignores the shebang, hence -S. Without -notify, the only signal that it sends is SIGKILL.
-    append(command, {"-terse", "-r", "n", "-notify", "-S", "/bin/sh", "-N", request.name, "-j", "y",
-                     "-o", request.log});
+    Strings command = with_request({"qrsh"}, request);
+    append(command, {"-now", "y", "-noshell", "/bin/sh"});
     return command;
   }
 
@@ -162,7 +177,11 @@ class GridEngine final : public Scheduler {
   }
 
   std::vector<Strings> survey_commands() const override {
-    return {{"qconf", "-sc"}, {"qconf", "-sql"}, {"qconf", "-spl"}, {"qconf", "-sel"}};
+    return {{"qconf", "-sc"},
+            {"qconf", "-sql"},
+            {"qconf", "-spl"},
+            {"qconf", "-sel"},
+            {"qstat", "-F", "h_rt"}};
   }
 
   Survey read_survey(const Strings& outputs) const override {
@@ -173,12 +192,35 @@ class GridEngine final : public Scheduler {
       // Where GPUs are a resource, asking for one finds the queue.
       survey.partitions.push_back(
           {.name = queue,
-           .has_untyped_gpus = gpu_complex(complexes) == nullptr && contains(queue, "gpu")});
+           .has_untyped_gpus = gpu_complex(complexes) == nullptr && contains(queue, "gpu"),
+           .max_time = read_time_limit(outputs.at(4), queue)});
     }
     return survey;
   }
 
  private:
+  Strings with_request(Strings command, const AllocationRequest& request) const {
+    const Resources& resources = request.resources;
+
+    // Without "-w e", a request that no queue can ever serve is accepted, and waits for good.
+    append(command,
+           {"-w", "e", "-l", formatted("h_rt={}", Duration(scheduler_time(resources)).count())});
+    append(command, resource_arguments(resources, m_settings,
+                                       {.gpus = {"-l", "gpu={gpus_per_cpu}"},
+                                        .cpus = {"-pe", "smp", "{cpus}"},
+                                        .mem = {"-l", "mem_free={mem_per_cpu}M"}}));
+    if (resources.partition) {
+      append(command, {"-q", *resources.partition});
+    }
+    if (resources.account) {
+      append(command, {"-P", *resources.account});
+    }
+    append(command, request.scheduler_args);
+    // Without -notify, the only signal that it sends is SIGKILL.
+    append(command, {"-notify", "-N", request.name});
+    return command;
+  }
+
   SiteSettings m_settings;
   std::string m_user;
 };

@@ -12,6 +12,8 @@ class LocalScheduler final : public Scheduler {
     return {m_agent, "local-submit", request.log};
   }
 
+  Strings launch_command(const AllocationRequest& /*request*/) const override { return {}; }
+
   SubmitAnswer read_submission(const CommandResult& result) const override {
     return read_submit_output(result, {});
   }

@@ -20,7 +20,7 @@ SubmitAnswer read_submit_output(const CommandResult& result,
   // Sites' submit filters print advice before the id; Slurm may add ";CLUSTER" after it.
   const std::string id = split(last_lines(result.out, 1), ';').front();
   if (result.status == 0 && parse_integer(id)) {
-    return {.id = id};
+    return {.accepted = true, .id = id};
   }
   const std::string said = result.out + "\n" + result.err;
   const bool doubtful = result.status == 0 || result.status > k_exit_signal_base ||

@@ -20,7 +20,7 @@ struct AllocationRequest {
 };
 
 struct SubmitAnswer {
-  /// None if it failed, or may have.
+  bool accepted = false;
   std::optional<std::string> id;
   /// The scheduler may have the job even so.
   bool doubtful = false;
@@ -68,6 +68,8 @@ class Scheduler {
 
   /// The batch script comes on its stdin. Throws if the site has no way to ask for something.
   virtual Strings submit_command(const AllocationRequest& request) const = 0;
+  /// The same for a command that runs the script at once or fails. Empty if there is none.
+  virtual Strings launch_command(const AllocationRequest& request) const = 0;
   virtual SubmitAnswer read_submission(const CommandResult& result) const = 0;
 
   virtual Strings query_command(const Strings& names) const = 0;

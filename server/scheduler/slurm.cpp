@@ -115,33 +115,19 @@ class Slurm final : public Scheduler {
       : m_settings(std::move(settings)), m_user(std::move(user)) {}
 
   Strings submit_command(const AllocationRequest& request) const override {
-    for (const auto& argument : request.scheduler_args) {
-      if (argument.starts_with("--cluster=") || argument.starts_with("--clusters") ||
-          argument.starts_with("-M")) {
-        fail(Problem::invalid,
-             "squeue and scancel need {} too; put it in the site's file, as query_args", argument);
-      }
-    }
-    const Resources& resources = request.resources;
-    Strings command = submit_program(resources, m_settings, "sbatch");
+    Strings command =
+        with_request(submit_program(request.resources, m_settings, "sbatch"), request);
     append(command,
-           {"--nodes=1", "--ntasks=1", formatted("--time={}", scheduler_time(resources).count())});
-    // --gres works on every Slurm with GPUs; --gpus needs a plug-in that some sites lack.
-    append(command, resource_arguments(resources, m_settings,
-                                       {.gpus = {"--gres=gpu:{gpus}"},
-                                        .typed_gpus = {"--gres=gpu:{gpu_type}:{gpus}"},
-                                        .cpus = {"--cpus-per-task={cpus}"},
-                                        .mem = {"--mem={mem}M"}}));
-    if (resources.partition) {
-      command.push_back("--partition=" + *resources.partition);
+           {"--parsable", "--no-requeue", "--output=" + replace_all(request.log, "%", "%%")});
+    return command;
+  }
+
+  Strings launch_command(const AllocationRequest& request) const override {
+    if (submit_program(request.resources, m_settings, "sbatch") != Strings{"sbatch"}) {
+      return {};
     }
-    if (resources.account) {
-      command.push_back("--account=" + *resources.account);
-    }
-    append(command, request.scheduler_args);
-    append(command, m_settings.query_args);
-    append(command, {"--parsable", "--no-requeue", "--job-name=" + request.name,
-                     "--output=" + replace_all(request.log, "%", "%%")});
+    Strings command = with_request({"srun"}, request);
+    append(command, {"--immediate", "/bin/sh"});
     return command;
   }
 
@@ -215,6 +201,36 @@ class Slurm final : public Scheduler {
   }
 
  private:
+  Strings with_request(Strings command, const AllocationRequest& request) const {
+    for (const auto& argument : request.scheduler_args) {
+      if (argument.starts_with("--cluster=") || argument.starts_with("--clusters") ||
+          argument.starts_with("-M")) {
+        fail(Problem::invalid,
+             "squeue and scancel need {} too; put it in the site's file, as query_args", argument);
+      }
+    }
+    const Resources& resources = request.resources;
+
+    append(command,
+           {"--nodes=1", "--ntasks=1", formatted("--time={}", scheduler_time(resources).count())});
+    // --gres works on every Slurm with GPUs; --gpus needs a plug-in that some sites lack.
+    append(command, resource_arguments(resources, m_settings,
+                                       {.gpus = {"--gres=gpu:{gpus}"},
+                                        .typed_gpus = {"--gres=gpu:{gpu_type}:{gpus}"},
+                                        .cpus = {"--cpus-per-task={cpus}"},
+                                        .mem = {"--mem={mem}M"}}));
+    if (resources.partition) {
+      command.push_back("--partition=" + *resources.partition);
+    }
+    if (resources.account) {
+      command.push_back("--account=" + *resources.account);
+    }
+    append(command, request.scheduler_args);
+    append(command, m_settings.query_args);
+    command.push_back("--job-name=" + request.name);
+    return command;
+  }
+
   Strings with_query_args(Strings command) const {
     append(command, m_settings.query_args);
     return command;

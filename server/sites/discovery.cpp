@@ -85,7 +85,7 @@ Task<std::string> compare_with_site(Site& site, Resources asked) {
   try {
     const Survey survey = co_await survey_site(site, site.settings().scheduler.value());
     text += survey.partitions.empty() ? "" : "; the site has: " + describe(survey.partitions);
-    text += ". Change --gpus, --time, --mem or --partition to fit";
+    text += ". If that is the cause, change --gpus, --time, --mem or --partition";
   } catch (const Error&) {
     text += ". The scheduler does not answer; try again later";
   }

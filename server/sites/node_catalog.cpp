@@ -1,6 +1,7 @@
 #include "server/sites/node_catalog.hpp"
 
 #include "common/fit/gpu_names.hpp"
+#include "common/fit/lists.hpp"
 #include "schema/json.hpp"
 
 namespace gpurun {
@@ -28,8 +29,10 @@ struct StoredSite {
   std::optional<Timestamp> surveyed_at;
   bool single_node = false;
   std::vector<StoredKind> kinds;
+  /// By partition.
+  std::map<std::string, Duration> time_limits;
 };
-BOOST_DESCRIBE_STRUCT(StoredSite, (), (surveyed_at, single_node, kinds))
+BOOST_DESCRIBE_STRUCT(StoredSite, (), (surveyed_at, single_node, kinds, time_limits))
 
 StoredSite load(Database& database, const std::string& site) {
   const auto rows = database.execute("SELECT knowledge FROM site_nodes WHERE site = ?", site);
@@ -163,6 +166,18 @@ bool NodeCatalog::needs_survey(const std::string& site) const {
   return !at || std::chrono::abs(wall_clock() - *at) > k_facts_lifetime;
 }
 
+std::optional<Duration> NodeCatalog::time_limit(const std::string& site,
+                                                const std::optional<std::string>& partition) const {
+  // With none named, the job goes where GPUs are.
+  std::optional<Duration> longest;
+  for (const auto& [name, limit] : load(m_database, site).time_limits) {
+    if (partition ? lists(words(*partition, ","), name) : contains(name, "gpu")) {
+      longest = std::max(longest.value_or(limit), limit);
+    }
+  }
+  return longest;
+}
+
 void NodeCatalog::take_survey(const std::string& site, const SiteSettings& settings,
                               const Survey& survey) {
   StoredSite old = load(m_database, site);
@@ -172,6 +187,9 @@ void NodeCatalog::take_survey(const std::string& site, const SiteSettings& setti
                              kind_at(old, place).sightings};
   };
   for (const Partition& partition : survey.partitions) {
+    if (partition.max_time) {
+      fresh.time_limits[partition.name] = *partition.max_time;
+    }
     for (const auto& type : partition.gpu_types) {
       add({partition.name, type}, partition.nodes == 1);
     }

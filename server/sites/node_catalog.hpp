@@ -14,6 +14,8 @@ class NodeCatalog {
 
   /// Those of the site's default partition first. Where its settings describe nodes, those.
   std::vector<NodeKind> kinds(const std::string& site, const SiteSettings& settings) const;
+  std::optional<Duration> time_limit(const std::string& site,
+                                     const std::optional<std::string>& partition) const;
   bool needs_survey(const std::string& site) const;
 
   /// Replaces the list of kinds; what is known about those that remain is kept.

@@ -101,6 +101,7 @@ Task<> Site::attempt_link() {
   m_failure.reset();
   try {
     m_link = co_await open_link();
+    m_blobs = std::make_shared<SiteBlobs>();
     log::info("site {}: connected to {}", m_name, m_welcome.host);
     set_link_state(LinkState::connected, std::nullopt);
   } catch (const std::exception& error) {

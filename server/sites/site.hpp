@@ -2,6 +2,7 @@
 #pragma once
 
 #include "server/sites/queue_watch.hpp"
+#include "server/sites/site_blobs.hpp"
 
 namespace gpurun {
 
@@ -39,6 +40,7 @@ class Site : public std::enable_shared_from_this<Site> {
   // These need a link to have been open once.
   const Welcome& welcome() const { return m_welcome; }
   std::unique_ptr<Scheduler> scheduler() const;
+  const std::shared_ptr<SiteBlobs>& blobs() const { return m_blobs; }
   QueueWatch& queue() { return *m_queue; }
 
  private:
@@ -56,6 +58,7 @@ class Site : public std::enable_shared_from_this<Site> {
   std::shared_ptr<QueueWatch> m_queue;
 
   std::shared_ptr<Link> m_link;
+  std::shared_ptr<SiteBlobs> m_blobs = std::make_shared<SiteBlobs>();
   Welcome m_welcome;
   LinkState m_link_state = LinkState::disconnected;
   std::optional<std::string> m_link_problem;

@@ -1,41 +1,47 @@
 #include "server/store/blob_store.hpp"
 
-#include <fcntl.h>
+#include "common/toml.hpp"
+#include "schema/site.hpp"
 
 namespace gpurun {
+namespace {
 
-BlobStore::BlobStore(Path folder) : m_folder(std::move(folder)) {
-  make_folders(m_folder);
+struct GatewaySettings {
+  ByteSize cache_size = k_default_cache_size;
+};
+BOOST_DESCRIBE_STRUCT(GatewaySettings, (), (cache_size))
+
+}  // namespace
+
+bool TrimSchedule::take_turn(ByteSize limit) {
+  const bool due = m_added >= limit.bytes / 20;
+  m_added = due ? 0 : m_added;
+  return due;
 }
 
-Path BlobStore::path_of(const std::string& sha256) const {
-  validate_sha256(sha256);
-  return m_folder / sha256;
+BlobStore::BlobStore(const Home& home)
+    : BlobCache(home.state / "blobs"),
+      m_folder(home.state / "blobs"),
+      m_settings_file(home.gateway_file()) {
+  GatewaySettings settings;
+  load_toml(m_settings_file, settings);  // So that a mistake in it is reported at the start.
 }
 
-std::optional<uint64_t> BlobStore::size_of(const std::string& sha256) const {
-  std::error_code missing;
-  const uint64_t size = file_size(path_of(sha256), missing);
-  return missing ? std::nullopt : std::optional(size);
+PartialBlob BlobStore::begin(const Blob& blob) {
+  validate_sha256(blob.sha256);
+  note_added(blob.size);
+  return {m_folder, blob};
 }
 
-Fd BlobStore::open(const std::string& sha256) const {
-  return open_file(path_of(sha256), O_RDONLY);
-}
-
-std::unique_ptr<BlobFile> BlobStore::create(const std::string& sha256) const {
-  return std::make_unique<BlobFile>(path_of(sha256), sha256);
-}
-
-void BlobStore::remove(const std::string& sha256) const {
-  remove_tree(path_of(sha256));
-}
-
-void BlobStore::sweep(const std::function<bool(const std::string&)>& is_needed) const {
-  for (const auto& name : list_folder(m_folder)) {
-    if (!is_needed(name)) {
-      remove_tree(m_folder / name);
-    }
+Task<> BlobStore::trim_if_due(std::function<std::set<std::string>()> needed) {
+  GatewaySettings settings;
+  load_toml(m_settings_file, settings);
+  if (m_schedule.take_turn(settings.cache_size)) {
+    const std::set<std::string> hashes = needed();
+    const std::function<void()> work = [&] {
+      trim(settings.cache_size.bytes, [&] { return hashes; });
+    };
+    co_await offload(work);
   }
 }
 

@@ -88,17 +88,17 @@ int64_t Database::last_row_id() const {
 }
 
 Database::Transaction::Transaction(Database& database) : m_database(database) {
-  m_database.execute("BEGIN IMMEDIATE");
+  m_database.execute("SAVEPOINT work");
 }
 
 Database::Transaction::~Transaction() {
   if (!m_committed) {
-    m_database.m_connection->sqlite.tryExec("ROLLBACK");
+    m_database.m_connection->sqlite.tryExec("ROLLBACK TO work; RELEASE work");
   }
 }
 
 void Database::Transaction::commit() {
-  m_database.execute("COMMIT");
+  m_database.execute("RELEASE work");
   m_committed = true;
 }
 

@@ -24,7 +24,7 @@ class Database {
   }
   int64_t last_row_id() const;
 
-  /// Rolls back unless it was committed.
+  /// Rolls back unless it was committed. One within another counts only with that.
   class Transaction {
    public:
     explicit Transaction(Database& database);

@@ -11,31 +11,52 @@ int64_t number_of(const std::string& id) {
   return std::to_string(number) == id ? number : 0;
 }
 
+template <class T>
+std::vector<T> decode_all(const std::vector<Strings>& rows) {
+  std::vector<T> values;
+  std::ranges::transform(rows, std::back_inserter(values),
+                         [](const Strings& row) { return from_json<T>(row[0]); });
+  return values;
+}
+
 }  // namespace
 
-void JobStore::insert(JobDetail& job, AllocationRecord& allocation,
-                      const std::optional<std::string>& request_key) {
+void JobStore::together(const std::function<void()>& work) {
   Database::Transaction transaction(m_database);
-  m_database.execute("INSERT INTO jobs VALUES (NULL, ?, ?, '', '', '')", request_key, job.site);
-  job.id = allocation.job_id = std::to_string(m_database.last_row_id());
-  write_status({.status = job});
-  m_database.execute("INSERT INTO job_specs VALUES (?, ?, ?)", number_of(job.id), to_json(job.spec),
-                     to_json(job.submission));
-  for (const auto& blob : blobs_of(job.spec)) {
-    m_database.execute("INSERT INTO job_blobs VALUES (?, ?)", number_of(job.id), blob.sha256);
-  }
-  add_event(job.id, {job.created_at, job.state, job.reason});
-  save(allocation);
+  work();
   transaction.commit();
 }
 
+void JobStore::insert(JobDetail& job, const std::optional<std::string>& request_key) {
+  together([&] {
+    m_database.execute("INSERT INTO jobs VALUES (NULL, ?, ?, '', '', '')", request_key, job.site);
+    const int64_t number = m_database.last_row_id();
+    job.id = std::to_string(number);
+    write_status({.status = static_cast<const Job&>(job)});
+    m_database.execute("INSERT INTO job_specs VALUES (?, ?, ?)", number, to_json(job.spec),
+                       to_json(job.submission));
+    for (const auto& blob : blobs_of(job.spec)) {
+      m_database.execute("INSERT INTO job_blobs VALUES (?, ?)", number, blob.sha256);
+    }
+    add_event(job.id, {job.created_at, job.state, job.reason});
+  });
+}
+
 void JobStore::update(const StoredJob& job, const std::optional<JobEvent>& event) {
-  Database::Transaction transaction(m_database);
-  write_status(job);
-  if (event) {
-    add_event(job.status.id, *event);
-  }
-  transaction.commit();
+  together([&] {
+    write_status(job);
+    if (event) {
+      add_event(job.status.id, *event);
+    }
+    if (has_ended(job.status.state)) {
+      m_database.execute("DELETE FROM assignments WHERE job = ?", number_of(job.status.id));
+    }
+  });
+}
+
+void JobStore::set_submission(const std::string& id, const Submission& submission) {
+  m_database.execute("UPDATE job_specs SET submission = ? WHERE job = ?", to_json(submission),
+                     number_of(id));
 }
 
 void JobStore::write_status(const StoredJob& job) {
@@ -55,7 +76,9 @@ Strings JobStore::remove(const std::string& id) {
     blobs.push_back(std::move(row[0]));
   }
   m_database.execute("DELETE FROM jobs WHERE id = ?", number_of(id));
-  std::erase_if(blobs, [this](const std::string& sha256) { return refers_to_blob(sha256); });
+  std::erase_if(blobs, [this](const std::string& sha256) {
+    return !m_database.execute("SELECT 1 FROM job_blobs WHERE sha256 = ? LIMIT 1", sha256).empty();
+  });
   return blobs;
 }
 
@@ -105,24 +128,9 @@ JobPage JobStore::list(const JobFilter& filter) const {
   return page;
 }
 
-bool JobStore::refers_to_blob(const std::string& sha256) const {
-  return !m_database.execute("SELECT 1 FROM job_blobs WHERE sha256 = ? LIMIT 1", sha256).empty();
-}
-
 void JobStore::save(const AllocationRecord& allocation) {
   m_database.execute("INSERT OR REPLACE INTO allocations VALUES (?, ?)", allocation.name,
                      to_json(allocation));
-}
-
-void JobStore::move_job(AllocationRecord old, const AllocationRecord& next,
-                        const Submission& submission) {
-  Database::Transaction transaction(m_database);
-  old.job_id.clear();
-  save(old);
-  save(next);
-  m_database.execute("UPDATE job_specs SET submission = ? WHERE job = ?", to_json(submission),
-                     number_of(next.job_id));
-  transaction.commit();
 }
 
 void JobStore::remove_allocation(const std::string& name) {
@@ -130,11 +138,40 @@ void JobStore::remove_allocation(const std::string& name) {
 }
 
 std::vector<AllocationRecord> JobStore::allocations() const {
-  std::vector<AllocationRecord> records;
-  for (const auto& row : m_database.execute("SELECT record FROM allocations")) {
-    records.push_back(from_json<AllocationRecord>(row[0]));
-  }
-  return records;
+  return decode_all<AllocationRecord>(m_database.execute("SELECT record FROM allocations"));
+}
+
+void JobStore::save(const AssignmentRecord& assignment) {
+  m_database.execute("INSERT OR REPLACE INTO assignments VALUES (?, ?)",
+                     number_of(assignment.job_id), to_json(assignment));
+}
+
+std::vector<AssignmentRecord> JobStore::assignments() const {
+  return decode_all<AssignmentRecord>(
+      m_database.execute("SELECT record FROM assignments ORDER BY job"));
+}
+
+void JobStore::save_results(const std::string& id, const StoredResults& results) {
+  m_database.execute("INSERT OR REPLACE INTO job_results VALUES (?, ?)", number_of(id),
+                     to_json(results));
+}
+
+StoredResults JobStore::results(const std::string& id) const {
+  const auto rows =
+      m_database.execute("SELECT results FROM job_results WHERE job = ?", number_of(id));
+  return rows.empty() ? StoredResults() : from_json<StoredResults>(rows[0][0]);
+}
+
+std::optional<Blob> JobStore::last_version(const std::string& site, const std::string& name) const {
+  const auto rows =
+      m_database.execute("SELECT blob FROM last_versions WHERE site = ? AND name = ?", site, name);
+  return rows.empty() ? std::nullopt : std::optional(from_json<Blob>(rows[0][0]));
+}
+
+void JobStore::set_last_version(const std::string& site, const std::string& name,
+                                const Blob& blob) {
+  m_database.execute("INSERT OR REPLACE INTO last_versions VALUES (?, ?, ?)", site, name,
+                     to_json(blob));
 }
 
 }  // namespace gpurun

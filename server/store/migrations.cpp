@@ -44,6 +44,23 @@ CREATE TABLE allocations (
   record TEXT NOT NULL
 );
 
+CREATE TABLE assignments (
+  job    INTEGER PRIMARY KEY REFERENCES jobs ON DELETE CASCADE,
+  record TEXT NOT NULL
+);
+
+CREATE TABLE job_results (
+  job     INTEGER PRIMARY KEY REFERENCES jobs ON DELETE CASCADE,
+  results TEXT NOT NULL
+);
+
+CREATE TABLE last_versions (
+  site TEXT NOT NULL,
+  name TEXT NOT NULL,
+  blob TEXT NOT NULL,
+  PRIMARY KEY (site, name)
+) WITHOUT ROWID;
+
 CREATE TABLE site_nodes (
   site      TEXT PRIMARY KEY,
   knowledge TEXT NOT NULL

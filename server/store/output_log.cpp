@@ -29,13 +29,9 @@ OutputLog::OutputLog(Path folder, uint64_t size)
     return;  // A job that prints nothing needs no files.
   }
   open_files();
-  // After a power cut the unsynced end may be zeros, where only the first switch can be at 0.
+  // After a power cut the unsynced end may be zeros, which read as the largest offset.
   m_switch_count = size_of(m_switches.get()) / sizeof(uint64_t);
-  while (m_switch_count > 0) {
-    const uint64_t last = switch_at(m_switch_count - 1);
-    if (last < m_size && (last > 0 || m_switch_count == 1)) {
-      break;
-    }
+  while (m_switch_count > 0 && switch_at(m_switch_count - 1) >= m_size) {
     --m_switch_count;
   }
   if (ftruncate(m_switches.get(), static_cast<off_t>(m_switch_count * sizeof(uint64_t))) != 0) {
@@ -59,8 +55,9 @@ void OutputLog::append(OutputStream stream, std::string_view bytes) {
   }
   write_at(m_output, m_size, bytes, m_folder);
   if (stream != stream_after(m_switch_count)) {
-    write_at(m_switches, m_switch_count * sizeof m_size,
-             {reinterpret_cast<const char*>(&m_size), sizeof m_size}, m_folder);
+    const uint64_t stored = m_size + 1;
+    write_at(m_switches, m_switch_count * sizeof stored,
+             {reinterpret_cast<const char*>(&stored), sizeof stored}, m_folder);
     ++m_switch_count;
   }
   m_size += bytes.size();
@@ -91,7 +88,7 @@ uint64_t OutputLog::switch_at(uint64_t index) const {
       0) {
     fail_errno("cannot read the output in {}", m_folder);
   }
-  return offset;
+  return offset - 1;
 }
 
 uint64_t OutputLog::switches_up_to(uint64_t offset) const {

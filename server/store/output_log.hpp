@@ -1,7 +1,8 @@
 // A job's output on the gateway's disk, as two files:
 //
 //   output     both streams, in the order of their arrival, so one offset is a reader's place
-//   switches   the offsets (64 bits, little-endian) at which the stream changes; stdout is first
+//   switches   the offsets, plus 1 (64 bits, little-endian), at which the stream changes; stdout is
+//   first
 #pragma once
 
 #include "common/async.hpp"

@@ -1,4 +1,4 @@
-#include "agent/workspace/tree.hpp"
+#include "common/tree.hpp"
 
 #include <dirent.h>
 #include <fcntl.h>
