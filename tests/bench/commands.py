@@ -1,17 +1,15 @@
 """Commands that must answer at once."""
 
 import http.client
-import os
 import socket
 import statistics
 import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
-from pathlib import Path
 
 from cluster import HERE, LOOPBACK, run
-from laptop import Laptop
+from laptop import Laptop, cuda_toolkit
 from report import Table, milliseconds, ratio, verdict
 
 CALLS_A_ROUND = 15
@@ -46,8 +44,7 @@ def ls(laptop: Laptop, rounds: int) -> Iterator[Table]:
         "Listing jobs", ["Jobs", "`gpurun ls`", "`GET /v1/jobs`", "`ssh squeue`", "Ratio", "Target"]
     )
     job = ["gpurun", "run", "--site", "local", "--gpus", "0", "--remote", "true"]
-    squeue = ["ssh", *laptop.cluster.ssh(shared=True).split(), LOOPBACK.host, "squeue"]
-    laptop.run(squeue)
+    squeue = [*laptop.open_shared_ssh(LOOPBACK).split(), LOOPBACK.host, "squeue"]
     jobs = 0
     for wanted in [FEW_JOBS, MANY_JOBS]:
         with ThreadPoolExecutor(8) as pool:
@@ -72,11 +69,7 @@ def ls(laptop: Laptop, rounds: int) -> Iterator[Table]:
 
 def inspect(laptop: Laptop, rounds: int) -> Iterator[Table]:
     table = Table("Reading a CUDA program", ["Command", "Time", "Ratio", "Target"])
-    if not (toolkits := os.environ.get("GPURUN_TOOLKITS")):
-        table.add("Not measured: tests/toolkits.sh needs micromamba", "", "", "")
-        yield table
-        return
-    tools = Path(toolkits, "cuda13/bin")
+    tools = cuda_toolkit() / "bin"
     run([tools / "nvcc", HERE / "../../examples/saxpy.cu"], laptop.project)
     ours, theirs = time_in_turn(
         [

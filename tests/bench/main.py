@@ -10,15 +10,24 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import commands
+import held
 import idle
+import memory
 import output
 import turnaround
+import uploads
 from cluster import Cluster, run
-from laptop import Laptop
+from laptop import Laptop, Unavailable
 from report import Table
 
 # A scenario gets a laptop of its own and the number of rounds.
 SCENARIOS: dict[str, Callable[[Laptop, int], Iterator[Table]]] = {
+    "held": held.edit_run,
+    "now": held.now,
+    "many-jobs": held.many_jobs,
+    "cuda-delta": uploads.cuda_delta,
+    "relink": uploads.relink,
+    "small-files": uploads.small_files,
     "slurm": turnaround.slurm,
     "grid-engine": turnaround.grid_engine,
     "latency": output.latency,
@@ -26,6 +35,7 @@ SCENARIOS: dict[str, Callable[[Laptop, int], Iterator[Table]]] = {
     "ls": commands.ls,
     "inspect": commands.inspect,
     "idle": idle.idle,
+    "memory": memory.peaks,
 }
 
 
@@ -55,10 +65,12 @@ def main() -> int:
             try:
                 for table in SCENARIOS[name](laptop, options.rounds):
                     print(table, flush=True)
+            except Unavailable as lack:
+                print(f"`{name}` is not measured: {lack}.\n", flush=True)
             except RuntimeError as error:
                 print(f"{name}: {error}", file=sys.stderr)
                 failures += 1
-            laptop.run(["gpurun", "gateway", "stop"])
+            laptop.close()
             print(f"{name} took {time.monotonic() - start:.0f} s", file=sys.stderr)
     return 1 if failures else 0
 

@@ -2,20 +2,19 @@
 
 import contextlib
 import os
-import random
 import statistics
 import subprocess
 import time
 from collections.abc import Iterator
 from typing import IO
 
-from cluster import LINKS
-from laptop import Laptop
-from report import Table, milliseconds, ratio, verdict
-from turnaround import SLURM_GPU
+from cluster import LINKS, LOOPBACK, SLURM_GPU
+from laptop import Laptop, write_random
+from report import Table, judged_ratio, milliseconds, ratio, verdict
+from ways import Way, few
 
 LINES_A_ROUND = 10
-FLOOD_MIB = 32
+FLOOD_MIB = 1024
 
 
 @contextlib.contextmanager
@@ -49,8 +48,8 @@ def latency(laptop: Laptop, rounds: int) -> Iterator[Table]:
     laptop.rebuild()
     ssh = laptop.cluster.ssh()
     for link in LINKS:
-        laptop.run(["sh", "-c", f"scp {ssh} a.out {link.host}:"])
-        gpurun = "gpurun run --quiet --site {} ./a.out".format
+        laptop.shell(f"scp {ssh} a.out {link.host}:")
+        gpurun = "gpurun run --quiet --now --site {} ./a.out".format
         ways = [
             ("gpurun, openssh", gpurun(laptop.add_site(link)), 50),
             ("gpurun, libssh2", gpurun(laptop.add_site(link, transport="libssh2")), 50),
@@ -64,36 +63,31 @@ def latency(laptop: Laptop, rounds: int) -> Iterator[Table]:
     yield table
 
 
-def mib_a_second(laptop: Laptop, script: str) -> float:
-    """From the first byte to the last, so that the wait in the queue does not count."""
-    with stdout_of(laptop, script) as stream:
-        first = len(os.read(stream.fileno(), 1 << 20))
-        start = end = time.monotonic()
-        rest = 0
-        while data := os.read(stream.fileno(), 1 << 20):
-            rest += len(data)
-            end = time.monotonic()
-    if first + rest != FLOOD_MIB << 20:
-        raise RuntimeError(f"{script} gave {first + rest} bytes")
-    return rest / (1 << 20) / (end - start)
-
-
 def throughput(laptop: Laptop, rounds: int) -> Iterator[Table]:
-    table = Table(f"{FLOOD_MIB} MiB of stdout", ["Link", "Workflow", "MiB/s", "Ratio"])
     flood = laptop.cluster.home / "flood"
-    flood.write_bytes(random.randbytes(FLOOD_MIB << 20))
-    for link in LINKS:
-        ways = {
-            f"gpurun, {transport}": "gpurun run --quiet --remote --site "
-            + laptop.add_site(link, transport=transport)
-            for transport in ["openssh", "libssh2"]
-        }
-        ways["`ssh srun cat`"] = f"ssh {laptop.cluster.ssh()} {link.host} srun {SLURM_GPU}"
-        rates: dict[str, list[float]] = {title: [] for title in ways}
-        for _ in range(rounds):
-            for title, launcher in ways.items():
-                rates[title].append(mib_a_second(laptop, f"{launcher} cat {flood}"))
-        for title, samples in rates.items():
-            rate = f"{statistics.median(samples):.0f} ({min(samples):.0f} to {max(samples):.0f})"
-            table.add(link.title, title, rate, ratio(samples, rates["gpurun, openssh"]))
+    write_random(flood, FLOOD_MIB << 20)
+    received = laptop.home / "received"
+    launchers = {
+        f"gpurun, {name}": laptop.hold(laptop.add_site(LOOPBACK, transport=name)) + " --remote"
+        for name in ["openssh", "libssh2"]
+    }
+    ssh = laptop.open_shared_ssh(LOOPBACK)
+    launchers["`ssh srun cat`"] = f"{ssh} {LOOPBACK.host} {laptop.cluster.allocate()}"
+    ways = [
+        Way(title, LOOPBACK, f"{launcher} cat {flood} >{received}")
+        for title, launcher in launchers.items()
+    ]
+    for way in ways * few(rounds):
+        os.sync()  # Or a run would pay for the writes of the one before.
+        way.measure(laptop, "")
+        laptop.run(["cmp", flood, received])
+        received.unlink()
+        if way.is_ours:
+            laptop.run(["gpurun", "rm", "last"])
+    flood.unlink()
+    table = Table("1 GiB of stdout to a file", ["Workflow", "MiB/s", "Time", "Ratio", "Target"])
+    for way in ways:
+        rate = f"{FLOOD_MIB / statistics.median(way.total):.0f}"
+        judged = judged_ratio(way.total, ways[0].total, None if way.is_ours else 2)
+        table.add(way.title, rate, milliseconds(way.total), *judged)
     yield table

@@ -28,9 +28,29 @@ def milliseconds(samples: Sequence[float]) -> str:
     return f"{median:,.{digits}f} ms ({least:,.{digits}f} to {most:,.{digits}f})"
 
 
+def kilobytes(samples: Sequence[float]) -> str:
+    return f"{statistics.median(samples) / 1000:,.1f} kB"
+
+
+def quotient(samples: Sequence[float], baseline: Sequence[float]) -> float:
+    return statistics.median(samples) / statistics.median(baseline)
+
+
 def ratio(samples: Sequence[float], baseline: Sequence[float]) -> str:
-    return f"{statistics.median(samples) / statistics.median(baseline):.2f}"
+    return f"{quotient(samples, baseline):.2f}"
+
+
+def outcome(target: str, is_met: bool) -> str:
+    return f"{target}: " + ("met" if is_met else "**missed**")
 
 
 def verdict(value: float, limit: float, unit: str) -> str:
-    return f"{limit:g} {unit}: " + ("met" if value <= limit else "**missed**")
+    return outcome(f"{limit:g} {unit}", value <= limit)
+
+
+def judged_ratio(
+    samples: Sequence[float], baseline: Sequence[float], least: float | None
+) -> tuple[str, str]:
+    """The cells for a ratio and for its target, if it has one."""
+    target = outcome(f"{least:g} or more", quotient(samples, baseline) >= least) if least else ""
+    return ratio(samples, baseline), target

@@ -12,7 +12,7 @@ set -euo pipefail
 {
   install_packages build cluster
   provide_prefix
-  # Without the toolkits, `gpurun inspect` is not timed.
+  # Without the toolkits, the scenarios that need nvcc are left out.
   GPURUN_TOOLKITS=$("$checkout/tests/toolkits.sh" | tail -1) || (($? == 77))
 } >&2
 

@@ -1,39 +1,18 @@
-"""From the command that submits a rebuilt program until it has ended and its output is here."""
+"""Through the queue: from submitting a rebuilt program until its output is here."""
 
 import random
 import statistics
 import time
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, field
 from functools import partial
 
-from cluster import LINKS, SLOW, Link
+from cluster import LINKS, SGE_GPU, SLOW, SLURM_GPU, Link
 from laptop import Laptop
 from report import Table, milliseconds, ratio, verdict
+from ways import Way, few
 
 ADDED_TARGET_MS = 150
-GRID_ENGINE_PASS = 15
-SLURM_GPU = "-p gpu --gres=gpu:1"
-SGE_GPU = "-q gpu.q -l gpu=1"
-
-
-@dataclass
-class Way:
-    title: str
-    link: Link
-    script: str
-    batch: bool = False
-    total: list[float] = field(default_factory=list)
-    added: list[float] = field(default_factory=list)
-
-    def run(self, laptop: Laptop, expected: str) -> tuple[float, float]:
-        start = time.time()
-        output = laptop.run(["sh", "-ec", self.script])
-        end = time.time()
-        if output != expected:
-            raise RuntimeError(f"{self.script} printed {output!r}, not {expected!r}")
-        return start, end
 
 
 def gpurun_way(laptop: Laptop, link: Link, scheduler: str, transport: str) -> Way:
@@ -42,13 +21,12 @@ def gpurun_way(laptop: Laptop, link: Link, scheduler: str, transport: str) -> Wa
 
 
 def slurm_ways(laptop: Laptop, link: Link) -> Iterator[Way]:
-    fresh, shared = laptop.cluster.ssh(), laptop.cluster.ssh(shared=True)
-    host = link.host
+    fresh, host = laptop.cluster.ssh(), link.host
     copy = f"scp {fresh} a.out {host}:"
     srun = f"srun {SLURM_GPU} ./a.out"
-    laptop.run(["sh", "-c", f"{copy}; ssh {shared} {host} true"])
     yield gpurun_way(laptop, link, "slurm", "openssh")
-    yield gpurun_way(laptop, link, "slurm", "libssh2")
+    if link == SLOW:
+        yield gpurun_way(laptop, link, "slurm", "libssh2")
     yield Way(
         "`scp`, `ssh sbatch --wait`, `ssh cat`",
         link,
@@ -57,17 +35,6 @@ def slurm_ways(laptop: Laptop, link: Link) -> Iterator[Way]:
         batch=True,
     )
     yield Way("`scp`, `ssh srun`", link, f"{copy}; ssh {fresh} {host} {srun}")
-    yield Way(
-        "ControlMaster: `rsync`, `ssh srun`",
-        link,
-        # -I: a rebuild within the second has the same size and time.
-        f"rsync -I -e 'ssh {shared}' a.out {host}:; ssh {shared} {host} {srun}",
-    )
-    yield Way(
-        "ControlMaster: `ssh 'cat >a.out && srun'`",
-        link,
-        f"ssh {shared} {host} 'cat >a.out && {srun}' <a.out",
-    )
 
 
 def grid_engine_ways(laptop: Laptop, link: Link) -> Iterator[Way]:
@@ -117,7 +84,7 @@ def warm_up(laptop: Laptop, ways: list[Way], trigger: bool = False) -> None:
     with ThreadPoolExecutor() as pool:
         if trigger:
             pool.submit(laptop.cluster.trigger_grid_engine_after, time.time())
-        run_together(laptop, [way for way in ways if way.title.startswith("gpurun")])
+        run_together(laptop, [way for way in ways if way.is_ours])
 
 
 def tabulate(scheduler: str, ways: list[Way]) -> Table:
@@ -125,7 +92,7 @@ def tabulate(scheduler: str, ways: list[Way]) -> Table:
     table = Table(f"{scheduler}: running a rebuilt 1 MB program", [*headings, "Target"])
     for way in ways:
         ours = next(other for other in ways if other.link == way.link)
-        has_target = way.link == SLOW and way.title.startswith("gpurun")
+        has_target = way.link == SLOW and way.is_ours
         added_ms = 1000 * statistics.median(way.added)
         table.add(
             way.link.title,
@@ -140,29 +107,28 @@ def tabulate(scheduler: str, ways: list[Way]) -> Table:
 
 
 def slurm(laptop: Laptop, rounds: int) -> Iterator[Table]:
-    laptop.rebuild()
-    ways = [way for link in LINKS for way in slurm_ways(laptop, link)]
-    warm_up(laptop, ways)
-    for _ in range(rounds):
-        for way in random.sample(ways, len(ways)):
-            # Or each run would start just after the pass that served the one before.
-            time.sleep(random.uniform(0, 2) if way.batch else 0.1)
-            way.total.append(run_alone(laptop, way))
+    with laptop.cluster.stamping():
+        ways = [way for link in LINKS for way in slurm_ways(laptop, link)]
+        warm_up(laptop, ways)
+        for _ in range(rounds):
+            for way in random.sample(ways, len(ways)):
+                # Or each run would start just after the pass that served the one before.
+                time.sleep(random.uniform(0, 2) if way.batch else 0.1)
+                way.total.append(run_alone(laptop, way))
     yield tabulate("Slurm", ways)
 
 
 def grid_engine(laptop: Laptop, rounds: int) -> Iterator[Table]:
-    ways = [way for link in LINKS for way in grid_engine_ways(laptop, link)]
-    warm_up(laptop, ways, trigger=True)
-    for _ in range(rounds):
-        for way in random.sample(ways, len(ways)):
-            total = run_alone(laptop, way, trigger=way.batch)
-            if not way.batch:
-                way.total.append(total)
+    with laptop.cluster.stamping():
+        ways = list(grid_engine_ways(laptop, SLOW))
+        warm_up(laptop, ways, trigger=True)
+        for _ in range(rounds):
+            for way in random.sample(ways, len(ways)):
+                total = run_alone(laptop, way, trigger=way.batch)
+                if not way.batch:
+                    way.total.append(total)
     batch = [way for way in ways if way.batch]
-    for index in range(rounds):
-        # The rounds start at even steps through the interval between two passes.
-        time.sleep(max(0, GRID_ENGINE_PASS * (index + 0.5) / rounds - 2))
+    for _ in range(few(rounds)):
         for way, total in zip(batch, run_together(laptop, batch)):
             way.total.append(total)
     yield tabulate("Grid Engine", ways)
