@@ -29,13 +29,14 @@ class User:
             "PATH": os.pathsep.join([str(home / "bin"), *path]),
         }
 
-    def run(self, *arguments, status=0):
+    def run(self, *arguments, status=0, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE):
         result = subprocess.run(
             [self.pack / "prefix/bin/gpurun", *arguments],
             cwd=self.folder,
             env=self.env,
-            stdin=subprocess.DEVNULL,
-            capture_output=True,
+            stdin=stdin,
+            stdout=stdout,
+            stderr=subprocess.PIPE,
             text=True,
             timeout=90,
         )
@@ -46,9 +47,12 @@ class User:
     def json(self, *arguments):
         return json.loads(self.run(*arguments, "--json").stdout)
 
-    def submit(self, program, *arguments, status=0):
-        """Submits one of the packed programs."""
+    def add_program(self, program):
+        """One of the packed programs."""
         shutil.copy(self.pack / "programs" / program, self.folder)
+
+    def submit(self, program, *arguments, status=0):
+        self.add_program(program)
         return self.run("submit", f"./{program}", *arguments, status=status)
 
     def configure_site(self, *lines):
