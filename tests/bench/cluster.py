@@ -119,7 +119,8 @@ class Cluster:
         """Holds a GPU by hand, and returns the command that runs a program on it."""
         salloc = f"salloc --no-shell {SLURM_GPU} 2>&1"
         reply = run(["ssh", *self.ssh().split(), LOOPBACK.host, salloc])
-        return "srun --jobid " + re.findall(r"Granted job allocation (\d+)", reply)[0]
+        job = re.findall(r"Granted job allocation (\d+)", reply)[0]
+        return f"srun --jobid {job}"
 
     @contextlib.contextmanager
     def stamping(self) -> Iterator[None]:

@@ -18,7 +18,8 @@ def count_bytes_sent(user):
     ssh, sent = user.home / "bin/ssh", user.home / "sent"
     real = ssh.readlink()
     ssh.unlink()
-    ssh.write_text(f'#!/bin/bash\nexec "{real}" "$@" < <(tee -a "{sent}")\n')
+    # Without cat, ssh would make the socket that it shares with tee non-blocking.
+    ssh.write_text(f'#!/bin/sh\ntee -a "{sent}" | "{real}" "$@" | cat\n')
     ssh.chmod(0o755)
     user.run("gateway", "stop")
     return lambda: sent.stat().st_size
@@ -39,7 +40,7 @@ def test_rebuilt_program_goes_to_the_hold_as_a_delta(user, gpu):
 
     gpu.assert_computed(result.stdout)
     assert "second build" in result.stderr
-    # Compression alone leaves about a third.
+    # Compression alone does not get it this small.
     assert 0 < bytes_sent() - before < (user.folder / "a.out").stat().st_size / 10
     second = user.json("status", "last")
     assert first["hold"] and second["hold"] == first["hold"]
