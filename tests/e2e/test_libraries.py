@@ -31,6 +31,7 @@ def laptop_library(gpurun):
 
     def build(soname, *flags, folder="lib"):
         library = build_library(gpurun.root / folder, soname, "the laptop", *flags)
+        os.truncate(library, 4 << 20)  # A small one would be sent along just in case.
         gpurun.env["LD_LIBRARY_PATH"] = str(library.parent)
         return library
 
@@ -50,8 +51,8 @@ def mapped(maps, name):
 def test_the_users_libraries_travel_with_what_they_need(gpurun, site):
     inner = build_library(gpurun.root / "deep down", "libinner.so.2", "the laptop")
     needs = ["-Wl,--no-as-needed", inner, f"-Wl,-rpath,{inner.parent}"]
-    outer = build_library(gpurun.folder / "lib", "libouter.so", "the laptop", *needs)
-    result = gpurun("submit", build_probe(gpurun, outer, "-Wl,-rpath,$ORIGIN/lib"))
+    outer = build_library(gpurun.root / "lib", "libouter.so", "the laptop", *needs)
+    result = gpurun("submit", build_probe(gpurun, outer, "-Wl,-rpath,$ORIGIN/../lib"))
     assert result.out == "libinner.so.2 of the laptop\nlibouter.so of the laptop\n"
     assert "with your libouter.so libinner.so.2" in result.err
 

@@ -4,8 +4,8 @@ import re
 
 # What gpurun says at every site.
 COMMON = (
-    r" --nodes=1 --ntasks=1 --time=\d+| --parsable .*",
-    r" -w e -l h_rt=\d+| -terse .*",
+    r" --nodes=1 --ntasks=1 --time=\d+| (--job-name=|--parsable ).*",
+    r" -w e -l h_rt=\d+| -(notify|terse) .*",
 )
 
 
