@@ -15,6 +15,7 @@ import pytest
 
 from support import cluster
 from support.client import SANITIZER_REPORT, Gpurun
+from support.late import LateFolder
 from support.sites import ClusterSite, LocalSite
 
 LOG_TAIL = 8000
@@ -98,3 +99,21 @@ def site(request, gpurun):
     scheduler, shell, *transport = name.split("-")
     account = request.getfixturevalue("new_account")(shell)
     return ClusterSite(gpurun, account, scheduler, *transport).add()
+
+
+@pytest.fixture
+def late(request, gpurun, new_account):
+    """A site whose work folder is late by 1.5 s, from the time that the site has been added."""
+    scheduler, shell, connection = request.param.split("-")
+    site = ClusterSite(gpurun, new_account(shell), scheduler)
+    site.folder = LateFolder(site.account)
+    try:
+        if connection == "blocked":
+            site.account.block_connections()
+        site.add("--work-dir", site.folder.path)
+        site.configure(query_interval="1s")
+        site.folder.set_delay(1.5)
+        yield site
+        gpurun.close()
+    finally:
+        site.folder.close()

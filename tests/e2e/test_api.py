@@ -1,5 +1,6 @@
 """The gateway does what schema/openapi.yaml says; every exchange here is checked against it."""
 
+import hashlib
 import json
 import signal
 import struct
@@ -54,6 +55,26 @@ def tour_the_ways_to_stop(api, gpurun):
         assert read_stream(api.websocket(f"{job}/stream"))[1]["exit_code"] == 128 + number
 
 
+def tour_results_in_a_hold(api, gpurun):
+    content = b"#!/bin/sh\nprintf made >result\n"
+    api("post", "/v1/blobs", struct.pack("<I", len(content)) + content, status=204)
+    spec = api.spec(gpurun.write("writer", content), upload=False, hold={"idle": 60})
+    job = f"/v1/jobs/{api('post', '/v1/jobs', spec, status=201)['id']}"
+    hold = read_stream(api.websocket(f"{job}/stream"))[1]["hold"]
+
+    (file,) = api("get", f"{job}/results")["files"]
+    assert (file["path"], file.pop("replaces")) == ("result", [])
+    assert api("post", f"{job}/results/read", {"files": [file]}) == b"made"
+    receipt = {"files": [file | {"sha256": hashlib.sha256(b"made").hexdigest()}]}
+    api("post", f"{job}/results/receipt", receipt, status=204)
+    assert api("get", f"{job}/results")["files"] == []
+
+    assert [listed["id"] for listed in api("get", "/v1/holds")["holds"]] == [hold]
+    api("delete", "/v1/holds?id=none", status=404)
+    assert len(api("delete", f"/v1/holds?id={hold}&site=local")["holds"]) == 1
+    assert api("get", "/v1/holds")["holds"] == []
+
+
 def tour_a_new_site(api, ssh):
     ssh.lock_key("passphrase")
     settings = {"ssh": ssh.destination, "ssh_config": str(ssh.config), "scheduler": "slurm"}
@@ -80,6 +101,7 @@ def test_every_operation_replies_as_described(api, gpurun, new_account):
     tour_a_new_site(api, SshFiles(gpurun.root / "ssh", new_account()))
     tour_a_job(api, gpurun)
     tour_the_ways_to_stop(api, gpurun)
+    tour_results_in_a_hold(api, gpurun)
     api("delete", "/v1/sites/hpc", status=204)
     pid = api("get", "/v1/gateway")["pid"]
     api("post", "/v1/gateway/stop", status=204)

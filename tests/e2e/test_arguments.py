@@ -102,7 +102,7 @@ def test_a_script_saved_on_windows_runs(gpurun, site, source):
 def test_remote_runs_a_program_that_is_on_the_cluster_only(gpurun, site):
     site.account.add_command("deviceQuery", 'echo "Result = $1"')
     for program in (site.account.home / "bin/deviceQuery", "deviceQuery", "~/bin/deviceQuery"):
-        assert gpurun("submit", "--remote", program, "PASS").out == "Result = PASS\n"
+        assert gpurun("submit", "--bare", "--remote", program, "PASS").out == "Result = PASS\n"
     assert list(site.root.glob("blobs/*")) == []
 
 

@@ -49,4 +49,4 @@ def test_a_terminal_shows_the_upload_and_one_status_line(gpurun, new_account):
     screen = terminal.finish().screen
 
     assert "30m" in screen
-    assert screen.count("\n", screen.lower().index("upload"), screen.index("hello")) <= 1
+    assert screen.count("\n", screen.index("sending this folder"), screen.index("hello")) == 2

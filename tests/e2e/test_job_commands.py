@@ -86,8 +86,7 @@ def test_rerun_repeats_the_job_as_it_was_submitted(gpurun, site):
 
 @on("slurm-bash")
 def test_rm_removes_a_job_here_and_at_the_site(gpurun, site):
-    gpurun("submit", gpurun.script("echo marker-7c1d | tee result"))
-    job = gpurun.job()
+    job = gpurun.json("wait", gpurun.detach(gpurun.script("echo marker-7c1d | tee result")))
     assert Path(job["folder"], "result").read_text() == "marker-7c1d\n"
     gpurun("rm", job["id"])
     assert gpurun.json("ls") == []

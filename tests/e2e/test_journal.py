@@ -2,14 +2,13 @@
 
 import os
 import signal
-import subprocess
 from subprocess import PIPE
 
 import psutil
-import pytest
 
-from support.cluster import SCRIPTS, administer
-from support.sites import BOTH, ClusterSite, on
+from support.cluster import administer
+from support.late import on_late
+from support.sites import BOTH, on
 from support.waiting import eventually, is_alive
 
 
@@ -70,45 +69,6 @@ def test_the_journal_is_trimmed_while_a_job_runs(gpurun, site):
         return int(administer("du", "-sb", site.root / "allocations", check=False).split()[0])
 
     eventually(lambda: journal_size() < size / 2, "the journal to shrink")
-
-
-class LateFolder:
-    def __init__(self, account):
-        account.run("mkdir", "server", "nfs")
-        self.backing, self.path = account.home / "server", account.home / "nfs"
-        self.process = subprocess.Popen([SCRIPTS / "late_fs.py", self.backing, self.path])
-        eventually(self.path.is_mount, "late_fs.py to mount")
-
-    def set_delay(self, seconds):
-        (self.backing / ".delay.new").write_text(str(seconds))
-        (self.backing / ".delay.new").rename(self.backing / ".delay")
-
-    def close(self):
-        administer("umount", "--lazy", self.path)
-        self.process.kill()
-        self.process.wait()
-
-
-@pytest.fixture
-def late(request, gpurun, new_account):
-    """A site whose work folder is late by 1.5 s, from the time that the site has been added."""
-    scheduler, shell, connection = request.param.split("-")
-    site = ClusterSite(gpurun, new_account(shell), scheduler)
-    site.folder = LateFolder(site.account)
-    try:
-        if connection == "blocked":
-            site.account.block_connections()
-        site.add("--work-dir", site.folder.path)
-        site.configure(query_interval="1s")
-        site.folder.set_delay(1.5)
-        yield site
-        gpurun.close()
-    finally:
-        site.folder.close()
-
-
-def on_late(*names):
-    return pytest.mark.parametrize("late", names, indirect=True)
 
 
 @on_late("slurm-bash-direct")

@@ -6,33 +6,15 @@ from subprocess import PIPE
 
 import pytest
 
+from support.mishaps import (
+    assert_is_a_whole_count,
+    kill_gateway,
+    kill_relay,
+    kill_ssh,
+    stop_gateway,
+)
 from support.sites import BOTH, on
 from support.waiting import await_exit, eventually, kill
-
-
-def kill_gateway(gpurun, site):
-    kill(gpurun.gateway())
-
-
-def stop_gateway(gpurun, site):
-    gateway = gpurun.gateway()
-    gateway.terminate()
-    await_exit(gateway.pid)
-
-
-def kill_ssh(gpurun, site):
-    (ssh,) = [child for child in gpurun.gateway().children(True) if child.name() == "ssh"]
-    kill(ssh)
-
-
-def kill_relay(gpurun, site):
-    kill(site.account.relay())
-
-
-def assert_is_a_whole_count(output):
-    *lines, last = output.splitlines()
-    assert lines == [str(number) for number in range(len(lines))]
-    assert last == f"counted {len(lines)}"
 
 
 @pytest.mark.parametrize(
@@ -134,6 +116,19 @@ def test_a_new_gateway_keeps_a_run_job_whose_client_lives(gpurun, site):
     client.send(b"after\n")
     client.process.stdin.close()
     assert client.finish().out == "before\nafter\n"
+
+
+@on("sge-bash")
+def test_a_queued_job_that_loses_client_and_gateway_finds_its_stdin_at_an_end(gpurun, site):
+    client = gpurun.start("submit", "./probe", "cat", "say", "end", site.held, stdin=PIPE)
+    job = gpurun.await_job(state="queued")
+    gateway = gpurun.gateway()
+    gateway.suspend()  # so that it never learns of the client's death
+    client.close()
+    kill(gateway)
+    site.scheduler.release(job["scheduler_id"])
+    assert gpurun("logs", "-f", job["id"]).out == "end\n"
+    assert gpurun.job()["state"] == "succeeded"
 
 
 @on("slurm-bash")

@@ -93,6 +93,27 @@ def test_a_submission_that_fails_after_queueing_runs_once(gpurun, site):
     assert (len(submissions.pids()), len(runs.pids())) == (1, 1)
 
 
+@on("slurm-bash")
+def test_a_submission_that_fails_before_queueing_is_repeated_and_may_then_wait(gpurun, site):
+    site.configure(query_interval="1s")
+    submissions, queries, runs = site.marks(), site.marks(), site.marks()
+    site.account.add_command(
+        "sbatch",
+        f"""echo $$ >>{submissions}
+        (( $(wc -l <{submissions}) > 1 )) && exec /usr/bin/sbatch "$@"
+        echo 'error: Socket timed out on send/recv operation' >&2
+        exit 1""",
+    )
+    job = gpurun.detach("./probe", "mark", runs, site.held)
+    site.account.add_command("squeue", f'echo $$ >>{queries}; exec /usr/bin/squeue "$@"')
+    queries.wait(3)
+    assert gpurun.job(job)["state"] == "queued"
+    (scheduler_id,) = site.queued()
+    site.scheduler.release(scheduler_id)
+    gpurun("wait", job)
+    assert (len(submissions.pids()), len(runs.pids())) == (2, 1)
+
+
 @on(*BOTH)
 def test_a_failed_and_an_empty_query_change_nothing(gpurun, site):
     site.configure(query_interval="1s")

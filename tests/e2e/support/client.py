@@ -218,6 +218,15 @@ class Gpurun:
 
         return eventually(matching, f"job {job} to have {wanted}")
 
+    def hold(self, *options):
+        return self.json("hold", *options)
+
+    def holds(self):
+        return self.json("ls", "--holds")
+
+    def read(self, name):
+        return (self.folder / name).read_text()
+
     def become(self, account):
         """From now on, works on the login node under that account, from a copy of the prefix."""
         self.prefix = shutil.copytree(self.prefix, account.home / "gpurun", symlinks=True)
@@ -245,6 +254,7 @@ class Gpurun:
                 for job in self.json("ls"):
                     if job["site"] == "local" and job["state"] in ACTIVE_STATES:
                         self("cancel", job["id"], status=None)
+                self("release", "--site", "local", status=None)
                 self.stop_gateway()
             finally:
                 kill(gateway)

@@ -61,6 +61,17 @@ class Site:
     def __init__(self, shared):
         self.shared = shared
 
+    def configure(self, **settings):
+        self.settings_file.parent.mkdir(exist_ok=True)
+        self.settings_file.touch()
+        settings = tomllib.loads(self.settings_file.read_text()) | settings
+        self.settings_file.write_text("".join(f"{k} = {toml(v)}\n" for k, v in settings.items()))
+
+    def leftovers(self):
+        """What jobs have left at the site."""
+        folders = [self.root / name for name in ("allocations", "jobs", "blobs", "blobs/partial")]
+        return [path for folder in folders for path in folder.glob("*") if path not in folders]
+
     def await_nothing_queued(self):
         eventually(lambda: not self.queued(), "the scheduler's jobs to end")
 
@@ -82,6 +93,8 @@ class LocalSite(Site):
 
     def __init__(self, gpurun):
         super().__init__(gpurun.root)
+        self.settings_file = gpurun.home / "sites/local.toml"
+        self.root = gpurun.state / "local/.gpurun"
         gpurun.write(gpurun.home / "config.toml", 'site = "local"\n')
 
     def queued(self):
@@ -107,10 +120,6 @@ class ClusterSite(Site):
         self.configure(query_interval="4s")
         return self
 
-    def configure(self, **settings):
-        settings = tomllib.loads(self.settings_file.read_text()) | settings
-        self.settings_file.write_text("".join(f"{k} = {toml(v)}\n" for k, v in settings.items()))
-
     @property
     def held(self):
         """The option that keeps a job in the queue until the scheduler's release()."""
@@ -118,7 +127,3 @@ class ClusterSite(Site):
 
     def queued(self):
         return self.scheduler.jobs(self.account)
-
-    def leftovers(self):
-        """What jobs have left at the site."""
-        return [p for name in ("allocations", "jobs", "blobs") for p in self.root.glob(f"{name}/*")]

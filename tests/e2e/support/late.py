@@ -1,0 +1,30 @@
+"""A work folder in which files show up late, as on NFS."""
+
+import subprocess
+
+import pytest
+
+from support.cluster import SCRIPTS, administer
+from support.waiting import eventually
+
+
+class LateFolder:
+    def __init__(self, account):
+        account.run("mkdir", "server", "nfs")
+        self.backing, self.path = account.home / "server", account.home / "nfs"
+        self.process = subprocess.Popen([SCRIPTS / "late_fs.py", self.backing, self.path])
+        eventually(self.path.is_mount, "late_fs.py to mount")
+
+    def set_delay(self, seconds):
+        (self.backing / ".delay.new").write_text(str(seconds))
+        (self.backing / ".delay.new").rename(self.backing / ".delay")
+
+    def close(self):
+        administer("umount", "--lazy", self.path)
+        self.process.kill()
+        self.process.wait()
+
+
+def on_late(*names):
+    """Runs a test for each SCHEDULER-SHELL-direct|blocked, with the fixture `late`."""
+    return pytest.mark.parametrize("late", names, indirect=True)

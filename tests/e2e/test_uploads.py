@@ -1,0 +1,149 @@
+"""Nothing unchanged is sent twice, and the caches are bounded and heal themselves."""
+
+import hashlib
+import os
+import shutil
+
+import pytest
+
+from support.proxy import CountingProxy
+from support.sites import ClusterSite
+from support.ssh import SshFiles
+from support.waiting import eventually
+
+MIB = 1 << 20
+# A job's order, and SSH's own traffic.
+LITTLE = 32 << 10
+
+
+@pytest.fixture
+def link(gpurun, new_account):
+    """The proxy between the laptop and its default site."""
+    proxy, site = CountingProxy(), ClusterSite(gpurun, new_account(), "sge")
+    SshFiles(site.ssh.config.parent, site.account, proxy.port)
+    site.add()
+    yield proxy
+    gpurun.close()
+    proxy.close()
+
+
+def digest(data):
+    return hashlib.sha256(data).hexdigest()
+
+
+def send(gpurun, data, *options):
+    """Runs a job that must find exactly `data`."""
+    gpurun.write("data", data)
+    result = gpurun("submit", "--bare", gpurun.script('sha256sum <"$1"'), "data", *options)
+    assert result.out.split()[0] == digest(data)
+
+
+def edited(data):
+    return data[:1000] + b"inserted" + data[1000:-5000] + b"changed" + data[-4993:]
+
+
+def overwrite(path, content):
+    path.chmod(0o700)
+    path.write_bytes(content)
+
+
+def backdate(cache):
+    for blob in cache.iterdir():
+        os.utime(blob, (blob.stat().st_atime - 3600, blob.stat().st_mtime - 3600))
+
+
+def test_only_what_has_changed_crosses_the_link(gpurun, link):
+    data = os.urandom(2 * MIB)
+    assert link.bytes_for(lambda: send(gpurun, data, "--hold", "5m")) > len(data)
+    assert link.bytes_for(lambda: send(gpurun, data)) < LITTLE
+    data = edited(data)
+    assert link.bytes_for(lambda: send(gpurun, data)) < LITTLE
+    data = edited(data)
+    assert link.bytes_for(lambda: send(gpurun, data, "--fresh")) < LITTLE
+
+    gpurun.stop_gateway()
+    assert link.bytes_for(lambda: send(gpurun, edited(data))) < 2 * LITTLE
+
+
+def test_an_interrupted_upload_resumes(gpurun, link):
+    data = os.urandom(32 * MIB)
+    link.cut_at = link.sent + 24 * MIB
+    assert link.bytes_for(lambda: send(gpurun, data)) < 44 * MIB
+    assert link.cut_at is None
+
+
+def test_an_unchanged_file_is_not_sent_to_the_gateway_again(gpurun, site):
+    data = os.urandom(8 * MIB)
+
+    def written_by_the_gateway():
+        gateway = gpurun.gateway()
+        before = gateway.io_counters().write_chars
+        send(gpurun, data)
+        return gateway.io_counters().write_chars - before
+
+    gpurun.hold()
+    assert written_by_the_gateway() > len(data)
+    assert written_by_the_gateway() < MIB
+
+
+def purged(blob):
+    for path in blob.parent.iterdir():
+        shutil.rmtree(path) if path.is_dir() else path.unlink()
+
+
+def cut_short(blob):
+    overwrite(blob, blob.read_bytes()[:100])
+
+
+def flipped(blob):
+    overwrite(blob, b"rot" + blob.read_bytes()[3:])
+
+
+@pytest.mark.parametrize("options", [[], ["--hold", "5m"]], ids=["batch", "held"])
+@pytest.mark.parametrize("damage", [purged, cut_short, flipped])
+def test_a_damaged_cache_at_the_site_is_mended(gpurun, site, damage, options):
+    site.configure(file_delay="1s")
+    data = os.urandom(MIB)
+    send(gpurun, data, *options)
+    damage(site.root / "blobs" / digest(data))
+    send(gpurun, edited(data))
+
+    data = edited(data)
+    damage(site.root / "blobs" / digest(data))
+    send(gpurun, data)
+
+
+@pytest.mark.parametrize("side", ["laptop", "site"])
+def test_a_cache_drops_old_files_but_none_that_a_job_needs(gpurun, site, side):
+    if side == "site":
+        site.configure(cache_size="1M")
+    else:
+        gpurun.write(gpurun.home / "gateway.toml", 'cache_size = "1M"\n')
+    cache = {"site": site.root, "laptop": gpurun.state}[side] / "blobs"
+    old, needed, new = (os.urandom(MIB) for _ in range(3))
+    send(gpurun, old, "--hold", "5m")
+    gate = site.gate()
+    gpurun.detach("--bare", "./probe", "await", gate)
+    gpurun.write("needed", needed)
+    waiting = gpurun.detach("--bare", "./probe", "stdout", "needed")
+    eventually((cache / digest(needed)).exists, "the waiting job's file to arrive")
+
+    backdate(cache)
+    gpurun.write("new", new)
+    gpurun("submit", "--fresh", "--bare", "--in", "new", "./probe")
+    eventually(lambda: not (cache / digest(old)).exists(), "the old file to be dropped")
+    gate.open()
+    is_exact = gpurun("logs", "-f", waiting).stdout == needed
+    assert is_exact
+    assert gpurun.job(waiting)["notes"] == []
+    send(gpurun, old)
+
+
+def test_a_program_that_writes_to_its_input_does_not_harm_the_cache(gpurun, site):
+    data = os.urandom(MIB)
+    gpurun.write("data", data)
+    script = gpurun.script("printf spoilt | dd of=data conv=notrunc", name="spoil.sh")
+    gpurun("submit", script, "--out", "none", "--hold", "5m")
+    send(gpurun, data)
+    is_exact = (site.root / "blobs" / digest(data)).read_bytes() == data
+    assert is_exact
