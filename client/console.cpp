@@ -115,28 +115,36 @@ Task<bool> Console::write_output(OutputStream stream, std::string_view bytes) {
   co_return error == 0;
 }
 
-void Console::hide_typing(int terminal) {
+void Console::change_mode(int terminal, const std::function<void(termios&)>& change) {
   termios settings{};
-  if (tcgetattr(terminal, &settings) == 0) {
-    m_mode_to_restore = {terminal, settings};
-    settings.c_lflag = (settings.c_lflag & ~static_cast<tcflag_t>(ECHO)) | ECHONL;
-    tcsetattr(terminal, TCSANOW, &settings);
+  if (m_mode_to_restore || tcgetattr(terminal, &settings) != 0) {
+    return;
   }
+  m_mode_to_restore = {terminal, settings};
+  m_fatal_signals.emplace(std::vector{SIGTERM, SIGHUP, SIGQUIT}, [this](int signal) {
+    restore();
+    std::ignore = std::signal(signal, SIG_DFL);
+    std::ignore = std::raise(signal);
+  });
+  change(settings);
+  tcsetattr(terminal, TCSADRAIN, &settings);
+}
+
+void Console::hide_typing(int terminal) {
+  change_mode(terminal, [](termios& settings) {
+    settings.c_lflag = (settings.c_lflag & ~static_cast<tcflag_t>(ECHO)) | ECHONL;
+  });
 }
 
 void Console::make_raw() {
-  termios settings{};
-  if (!m_mode_to_restore && tcgetattr(STDIN_FILENO, &settings) == 0) {
-    m_mode_to_restore = {STDIN_FILENO, settings};
-    cfmakeraw(&settings);
-    tcsetattr(STDIN_FILENO, TCSADRAIN, &settings);
-  }
+  change_mode(STDIN_FILENO, [](termios& settings) { cfmakeraw(&settings); });
 }
 
 void Console::show_typing() {
   if (const auto saved = std::exchange(m_mode_to_restore, std::nullopt)) {
     tcsetattr(saved->first, TCSANOW, &saved->second);
   }
+  m_fatal_signals.reset();
 }
 
 void Console::restore() {

@@ -53,11 +53,14 @@ class Console {
   [[noreturn]] void exit_interrupted();
 
  private:
+  void change_mode(int terminal, const std::function<void(termios&)>& change);
+
   bool m_quiet = false;
   bool m_status_shown = false;
   /// The program has left a line unfinished where gpurun's words go.
   bool m_mid_line = false;
   std::optional<std::pair<int, termios>> m_mode_to_restore;
+  std::optional<SignalWatch> m_fatal_signals;
   std::function<void()> m_on_interrupt;
 };
 

@@ -52,6 +52,15 @@ class Receiver {
     }
   }
 
+  /// The files that have not come, for a new stream. Any that is half here starts over.
+  ResultRequest rest() {
+    m_left.reset();
+    return {{m_files.begin() + static_cast<ptrdiff_t>(m_next), m_files.end()}};
+  }
+  size_t position() const { return m_next; }
+  bool is_done() const { return m_next == m_files.size(); }
+  void skip() { ++m_next; }
+
   /// What is safe on the disk.
   FetchReceipt finish() {
     m_delivery.finish();
@@ -87,6 +96,30 @@ class Receiver {
   uint64_t m_size = 0;
 };
 
+/// A stream that is cut short is asked for again, from the file that it stopped at: the refusal
+/// then says why. Returns the reasons for which files were passed over.
+Task<Strings> receive_all(GatewayClient& gateway, std::string target, Receiver& receiver) {
+  const std::function<void(std::string_view)> take = [&](std::string_view bytes) {
+    receiver.take(bytes);
+  };
+  Strings failures;
+  for (std::optional<size_t> cut_at; !receiver.is_done();) {
+    const std::string request = to_json(receiver.rest());
+    try {
+      co_await gateway.post_for_bytes(target, request, take);
+    } catch (const Error& error) {
+      if (error.problem() == Problem::not_found || error.problem() == Problem::system) {
+        receiver.skip();
+        failures.emplace_back(error.what());
+      } else if (error.problem() != Problem::disconnected ||
+                 std::exchange(cut_at, receiver.position()) == receiver.position()) {
+        throw;
+      }
+    }
+  }
+  co_return failures;
+}
+
 /// The smallest first, so that one huge file does not keep the others back.
 std::vector<ListedResult> choose(std::vector<ListedResult> files, const Strings& patterns,
                                  uint64_t limit) {
@@ -99,8 +132,8 @@ std::vector<ListedResult> choose(std::vector<ListedResult> files, const Strings&
   return files;
 }
 
-void report_remaining(const Job& job, const ResultList& list, const FetchReceipt& receipt,
-                      FetchReport& report) {
+void report_remaining(const Job& job, const ResultList& list, const Strings& patterns,
+                      const FetchReceipt& receipt, FetchReport& report) {
   std::set<std::string_view> fetched;
   std::ranges::transform(receipt.files, std::inserter(fetched, fetched.end()),
                          &FetchedResult::path);
@@ -112,10 +145,13 @@ void report_remaining(const Job& job, const ResultList& list, const FetchReceipt
     }
   }
   if (!report.remaining.empty()) {
+    const bool narrowed = std::ranges::any_of(report.remaining, [&](const std::string& path) {
+      return !matches_outputs(path, patterns);
+    });
     console().say(formatted(
-        "left at {} in {}: {}; 'gpurun fetch {}{}' gets them, and 'gpurun rm {}' deletes them",
-        job.site, *list.folder, describe_files(report.remaining, size), job.id,
-        list.outputs.empty() ? "" : " --out \"*\"", job.id));
+        "left at {} in {}, {}: {}; use 'gpurun fetch {}{}' or 'gpurun rm {}'", job.site,
+        *list.folder, narrowed ? "as --out says" : "as they are refused or past 1 GiB",
+        describe_files(report.remaining, size), job.id, narrowed ? " --out \"*\"" : "", job.id));
   } else if (list.has_more) {
     console().say(formatted(
         "symlinks, or more files than can be listed, are left at {} in {} until 'gpurun rm {}'",
@@ -135,19 +171,16 @@ Task<FetchReport> fetch_results(GatewayClient& gateway, const Job& job, FetchOpt
   const Path folder =
       options.folder.value_or(list.origin && file_exists(*list.origin) ? Path(*list.origin) : here);
   FetchReport report{.folder = folder};
-  const auto wanted =
-      choose(list.files, options.patterns.empty() ? list.outputs : options.patterns, options.limit);
+  const Strings& patterns = options.patterns.empty() ? list.outputs : options.patterns;
+  const auto wanted = choose(list.files, patterns, options.limit);
   FetchReceipt receipt;
+  Strings passed_over;
   std::optional<Error> failure;
   if (!wanted.empty()) {
     std::filesystem::create_directories(folder);
     Receiver receiver(folder, job, wanted);
-    const std::string request = to_json(ResultRequest{{wanted.begin(), wanted.end()}});
-    const std::function<void(std::string_view)> take = [&](std::string_view bytes) {
-      receiver.take(bytes);
-    };
     try {
-      co_await gateway.post_for_bytes(target + "/read", request, take);
+      passed_over = co_await receive_all(gateway, target + "/read", receiver);
     } catch (const Error& error) {
       failure = error;
     }
@@ -164,7 +197,11 @@ Task<FetchReport> fetch_results(GatewayClient& gateway, const Job& job, FetchOpt
          "not all of job {}'s files came back ({}); they are safe at {}, so try 'gpurun fetch {}'",
          job.id, failure->what(), job.site, job.id);
   }
-  report_remaining(job, list, receipt, report);
+  if (!passed_over.empty()) {
+    fail(Problem::not_found, "{} of job {}'s files did not come back ({}); look in {} at {}",
+         passed_over.size(), job.id, passed_over.front(), *list.folder, job.site);
+  }
+  report_remaining(job, list, patterns, receipt, report);
   co_return report;
 }
 

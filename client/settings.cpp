@@ -3,6 +3,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "client/folder/exclusions.hpp"
 #include "common/files.hpp"
 #include "common/toml.hpp"
 
@@ -49,6 +50,10 @@ std::string input_of_project(const Path& file, const std::string& input) {
           below, [](const Path& part) { return part != "." && part.native().starts_with('.'); })) {
     fail(Problem::invalid,
          "{}: 'in': {} is hidden, or not below that file's folder; give it with --in", file, input);
+  }
+  if (leads_to_key(below.native())) {
+    fail(Problem::invalid, "{}: 'in': {} looks like a key; if it is to be sent, give it with --in",
+         file, input);
   }
   return path;
 }

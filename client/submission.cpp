@@ -89,7 +89,10 @@ Task<Job> attend_job(GatewayClient& gateway, std::string id, bool full_terminal)
   }
   // As in `./a.out | head`, where SIGPIPE ends the program without a word.
   co_await cancel(id, false);
-  Job ended{.id = id, .state = JobState::cancelled, .exit_code = k_exit_signal_base + SIGPIPE};
+  const FollowOptions silently;
+  Job ended = co_await follow_job(gateway, id, silently);
+  ended.reason.clear();
+  ended.exit_code = k_exit_signal_base + SIGPIPE;
   co_return ended;
 }
 

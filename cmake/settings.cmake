@@ -34,9 +34,10 @@ target_compile_options(gpurun_settings INTERFACE
   -Wall -Wextra -Wconversion -Wshadow -Wno-sign-conversion -Wno-missing-field-initializers
   -ffunction-sections -fdata-sections -fstack-protector-strong
   $<$<BOOL:${GPURUN_WERROR}>:-Werror>)
-# GCC 12 is wrong about overlaps in std::string's operators, and about Asio's coroutine frames.
+# GCC 12 is wrong about overlaps in std::string's operators, and about Asio's coroutine frames; and
+# in a unity build it takes every source file for a header.
 target_compile_options(gpurun_settings INTERFACE
-  $<$<CXX_COMPILER_ID:GNU>:-Wno-restrict -Wno-mismatched-new-delete>)
+  $<$<CXX_COMPILER_ID:GNU>:-Wno-restrict -Wno-mismatched-new-delete -Wno-subobject-linkage>)
 target_link_options(gpurun_settings INTERFACE -Wl,--gc-sections)
 target_link_libraries(gpurun_settings INTERFACE Boost::headers Threads::Threads)
 if(GPURUN_SANITIZE)

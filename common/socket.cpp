@@ -98,6 +98,12 @@ Fd start_connecting(const std::string& address, uint16_t port) {
   return started ? std::move(connection) : Fd();
 }
 
+bool is_connected(int socket) {
+  sockaddr_in peer{};
+  socklen_t size = sizeof peer;
+  return getpeername(socket, reinterpret_cast<sockaddr*>(&peer), &size) == 0;
+}
+
 void send_without_delay(int socket) {
   set_option(socket, IPPROTO_TCP, TCP_NODELAY, 1);
 }

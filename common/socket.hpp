@@ -22,6 +22,7 @@ Fd listen_tcp(Reach reach);
 uint16_t port_of(int socket);
 /// Starts to connect; the first read or write tells how it went. Empty if it cannot even start.
 Fd start_connecting(const std::string& address, uint16_t port);
+bool is_connected(int socket);
 void send_without_delay(int socket);
 /// A dead peer is then noticed within about 15 s.
 void probe_when_idle(int socket);

@@ -2,6 +2,7 @@
 
 #define XXH_INLINE_ALL
 #include <xxhash.h>
+#include <zstd.h>
 
 #include <bit>
 #include <cstring>
@@ -29,12 +30,41 @@ uint64_t checksum_of(std::string_view frame) {
   return XXH3_64bits(frame.data(), frame.size());
 }
 
+/// A list of thousands of files shrinks to a quarter.
+constexpr size_t k_compress_above = 16 * k_kib;
+constexpr std::string_view k_zstd_magic = "\x28\xb5\x2f\xfd";
+
+std::string compressed(std::string_view text) {
+  std::string bytes(ZSTD_compressBound(text.size()), '\0');
+  bytes.resize(ZSTD_compress(bytes.data(), bytes.size(), text.data(), text.size(), 1));
+  return bytes;
+}
+
 }  // namespace
 
-std::string encode_frame(const Frame& frame) {
+std::string Frame::json() const {
+  if (!message.starts_with(k_zstd_magic)) {
+    return std::string(message);
+  }
+  std::string text(std::min<uint64_t>(ZSTD_getFrameContentSize(message.data(), message.size()),
+                                      k_max_frame_size),
+                   '\0');
+  if (ZSTD_decompress(text.data(), text.size(), message.data(), message.size()) != text.size()) {
+    fail(Problem::invalid, "a frame's message is damaged, or over the limit of {}",
+         format_size(k_max_frame_size));
+  }
+  return text;
+}
+
+std::string encode_frame(Frame frame) {
   if (frame.size() > k_max_frame_size) {
     fail(Problem::too_large, "a message of {} is over the limit of {}", format_size(frame.size()),
          format_size(k_max_frame_size));
+  }
+  std::string packed;
+  if (frame.message.size() > k_compress_above) {
+    packed = compressed(frame.message);
+    frame.message = packed;
   }
   const Header header{0, static_cast<uint32_t>(frame.message.size()),
                       static_cast<uint32_t>(frame.body.size()), frame.call, frame.kind};

@@ -5,7 +5,7 @@
 //         12-15  length of the body
 //         16-19  call number, which pairs a reply with its request; else 0
 //         20-23  kind
-//   then the message as JSON, then the body as raw bytes.
+//   then the message as JSON (as one zstd frame if it is long), then the body as raw bytes.
 #pragma once
 
 #include "schema/json.hpp"
@@ -68,13 +68,15 @@ struct Frame {
 
   size_t size() const { return k_frame_header_size + message.size() + body.size(); }
 
+  std::string json() const;
+
   template <class Message>
   Message as() const {
-    return from_json<Message>(message);
+    return from_json<Message>(json());
   }
 };
 
-std::string encode_frame(const Frame& frame);
+std::string encode_frame(Frame frame);
 
 template <class Message>
 std::string make_frame(const Message& message, std::string_view body = {}, uint32_t call = 0) {

@@ -1,5 +1,6 @@
 #include "agent/relay/relay.hpp"
 
+#include <malloc.h>
 #include <unistd.h>
 
 #include "agent/login_shell.hpp"
@@ -173,6 +174,7 @@ class Relay {
       });
     };
     co_await offload(trim);
+    malloc_trim(0);  // The listing of a large cache would stay resident on a shared login node.
     co_return dropped;
   }
 
@@ -196,7 +198,7 @@ class Relay {
         co_return Done();
       }
       if (Clock::now() > deadline) {
-        fail(Problem::not_found, "{} is gone, or has changed since the job ended; look at it there",
+        fail(Problem::not_found, "{} is gone, or has changed since the job ended",
              Path(request.job_folder) / request.file.path);
       }
       co_await sleep_for(k_late_file_poll);

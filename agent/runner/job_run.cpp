@@ -72,7 +72,8 @@ Task<> JobRun::run() {
     co_await run_program(std::move(setup));
   } catch (const std::exception& error) {
     if (!is_stopped()) {
-      m_ended.cause = EndCause::error;
+      const bool can_be_resent = problem_of(error) == Problem::missing_blobs;
+      m_ended.cause = can_be_resent ? EndCause::blobs_missing : EndCause::error;
       m_ended.message = error.what();
     }
   }

@@ -7,6 +7,7 @@
 #include <cstdio>
 #include <cstring>
 
+#include "common/binary/bytes.hpp"
 #include "common/files.hpp"
 #include "common/system.hpp"
 
@@ -22,22 +23,17 @@ constexpr uint32_t k_fresh_stdout = 0xfbad2084;
 constexpr uint32_t k_line_buffered = 0x200;
 constexpr uint64_t k_max_data_size = 64 * k_mib;
 
-template <class T>
-T value_at(std::string_view bytes, size_t offset) {
-  T value{};
-  if (offset + sizeof value <= bytes.size()) {
-    std::memcpy(&value, &bytes[offset], sizeof value);
-  }
-  return value;
-}
-
 /// The writable segments; none unless it is a static 64-bit program.
 std::vector<Elf64_Phdr> static_data_segments(int file) {
   const std::string head = read_at(file, 0, 4 * k_kib);
-  const auto header = value_at<Elf64_Ehdr>(head, 0);
   std::vector<Elf64_Phdr> segments;
-  if (!head.starts_with(ELFMAG) || header.e_ident[EI_CLASS] != ELFCLASS64 ||
-      header.e_phoff > head.size()) {
+  if (!head.starts_with(ELFMAG) || head.size() < sizeof(Elf64_Ehdr) ||
+      head[EI_CLASS] != ELFCLASS64) {
+    return segments;
+  }
+  const auto header = value_at<Elf64_Ehdr>(head, 0);
+  if (header.e_phoff > head.size() ||
+      header.e_phnum * sizeof(Elf64_Phdr) > head.size() - header.e_phoff) {
     return segments;
   }
   for (size_t index = 0; index < header.e_phnum; ++index) {
@@ -58,7 +54,7 @@ std::optional<size_t> find_stream(std::string_view data, uint32_t flags, int des
   std::string start(offsetof(FILE, _chain), '\0');
   std::memcpy(start.data(), &flags, sizeof flags);
   const size_t place = data.find(start);
-  if (place == std::string_view::npos ||
+  if (place == std::string_view::npos || data.size() - place < sizeof(FILE) ||
       value_at<int>(data, place + offsetof(FILE, _fileno)) != descriptor) {
     return std::nullopt;
   }

@@ -9,6 +9,7 @@
 #include <unordered_set>
 
 #include "common/files.hpp"
+#include "common/sha256.hpp"
 
 namespace gpurun {
 namespace {
@@ -45,14 +46,15 @@ FileStamp copy_input(const Path& source, const InputFile& input, const Fd& paren
   Fd to = open_at(parent.get(), name.c_str(), O_WRONLY | O_CREAT | O_EXCL,
                   input.executable ? k_private_program : k_private_file);
   bool is_written = static_cast<bool>(to);
-  for (uint64_t offset = 0; is_written && offset < input.size;) {
-    const std::string piece = read_at(from.get(), offset, std::min(k_mib, input.size - offset));
-    if (piece.empty()) {
-      fail(Problem::system, "the cluster's copy of {} is cut short; remove {} and submit again",
-           input.path, source);
-    }
+  Sha256 hash;
+  for (uint64_t offset = 0; is_written && offset < input.size; offset += k_mib) {
+    const std::string piece = read_at(from.get(), offset, k_mib);
+    hash.add(piece);
     is_written = try_write_all(to.get(), piece);
-    offset += piece.size();
+  }
+  if (is_written && hash.finish() != input.sha256) {
+    unlink(source.c_str());  // So that it is sent again.
+    fail(Problem::missing_blobs, "the site's copy of {} was damaged", input.path);
   }
   const int64_t latest = latest_input_time();
   const auto times = modified_at(input.modified == 0 ? latest : std::min(input.modified, latest));

@@ -127,8 +127,14 @@ Task<int> ls_command(const Invocation& invocation) {
   if (invocation.json) {
     console().print_json(jobs);
   } else {
-    console().print(format_jobs(std::move(jobs)) +
-                    (holds.empty() ? "" : "\n" + format_holds(holds)));
+    Strings tables;
+    if (!jobs.empty() || holds.empty()) {
+      tables.push_back(format_jobs(std::move(jobs)));
+    }
+    if (!holds.empty()) {
+      tables.push_back(format_holds(holds));
+    }
+    console().print(join(tables, "\n"));
   }
   if (page.next) {
     console().say("there are older jobs; see 'gpurun ls --all'");

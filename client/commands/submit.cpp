@@ -83,7 +83,8 @@ void apply_manner(const Invocation& invocation, JobSpec& spec, Package& package)
 }
 
 void tell_what_travels(const Selection& selection) {
-  if (selection.files.size() > 1 || selection.left_out_count > 0 || selection.folder_stays) {
+  if (selection.files.size() > 1 || selection.left_out_count > 0 ||
+      (selection.folder_stays && !selection.files.empty())) {
     console().say(selection.summary);
   }
 }
@@ -129,7 +130,13 @@ Task<int> launch_program(const Invocation& invocation, Attachment attachment) {
   validate(spec.resources);
   Package package(gateway.home());
   PackOptions packing = invocation.packing;
-  apply_file_defaults(spec, packing, settings);
+  if (!spec.workdir) {
+    apply_file_defaults(spec, packing, settings);
+  } else if (!packing.inputs.empty() || !spec.links.empty() || !spec.outputs.empty()) {
+    fail(Problem::invalid,
+         "with --workdir only the program travels, and nothing comes back; leave out --in, --link "
+         "and --out, or use --link in its place");
+  }
   const Selection selection = co_await pack_job(spec, packing, gateway, package);
   co_return co_await launch(invocation, gateway, std::move(spec), package, selection);
 }

@@ -13,7 +13,7 @@ namespace gpurun {
 namespace {
 
 constexpr std::string_view k_format = "gpurun hashes 1\n";
-constexpr size_t k_max_entries = 2 * k_max_files;
+constexpr size_t k_max_indexed_files = 2 * k_max_files;
 constexpr size_t k_max_projects = 64;
 
 /// Whether any later write must give the file another change time. Without a fraction, the file
@@ -53,7 +53,7 @@ HashIndex::HashIndex(const Path& state, const Path& project)
     : m_path(state / hash_bytes(project.native()).sha256) {
   const Fd file = try_open_file(m_path, O_RDONLY);
   const std::string bytes =
-      file ? read_at(file.get(), 0, k_format.size() + k_max_entries * sizeof(Entry)) : "";
+      file ? read_at(file.get(), 0, k_format.size() + k_max_indexed_files * sizeof(Entry)) : "";
   if (bytes.starts_with(k_format) && bytes.size() > k_format.size() &&
       (bytes.size() - k_format.size()) % sizeof(Entry) == 0) {
     m_known.resize((bytes.size() - k_format.size()) / sizeof(Entry));
@@ -91,7 +91,7 @@ void HashIndex::save() {
     return;
   }
   std::vector<Entry> entries = std::exchange(m_learnt, {});
-  const bool is_full = entries.size() + m_known.size() > k_max_entries;
+  const bool is_full = entries.size() + m_known.size() > k_max_indexed_files;
   std::ranges::sort(entries, {}, k_identity);
   const auto learnt = std::ssize(entries);
   std::ranges::copy_if(m_known, std::back_inserter(entries),
@@ -99,7 +99,7 @@ void HashIndex::save() {
   // The merge is stable, so a file's new version comes first, and stays.
   std::ranges::inplace_merge(entries, entries.begin() + learnt, {}, k_identity);
   entries.erase(std::ranges::unique(entries, {}, k_identity).begin(), entries.end());
-  entries.resize(std::min(entries.size(), k_max_entries));
+  entries.resize(std::min(entries.size(), k_max_indexed_files));
   for (Entry& entry : entries) {
     entry.is_used = 0;
   }

@@ -9,7 +9,7 @@ namespace gpurun {
 namespace {
 
 constexpr std::string_view k_old_magic = "ld.so-1.7.0";
-constexpr std::string_view k_magic = "glibc-ld.so.cache1.1";
+constexpr std::string_view k_cache_magic = "glibc-ld.so.cache1.1";
 constexpr size_t k_max_paths = 64;
 
 struct OldHeader {
@@ -46,7 +46,7 @@ std::string_view without_old_table(std::string_view cache) {
 
 std::vector<Path> look_up_in_loader_cache(std::string_view cache, std::string_view soname) {
   cache = without_old_table(cache);
-  if (!cache.starts_with(k_magic) || cache.size() < sizeof(Header)) {
+  if (!cache.starts_with(k_cache_magic) || cache.size() < sizeof(Header)) {
     return {};
   }
   const size_t count = value_at<Header>(cache, 0).count;

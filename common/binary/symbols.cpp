@@ -6,7 +6,7 @@ namespace gpurun {
 namespace {
 
 /// Longer names are compared by their start.
-constexpr size_t k_max_name = 1024;
+constexpr size_t k_max_symbol_name = 1024;
 
 }  // namespace
 
@@ -17,7 +17,7 @@ Symbols read_symbols(const ElfFile& elf) {
   for (size_t index = 1; index < table.size() / sizeof(Elf64_Sym); ++index) {
     const auto symbol = value_at<Elf64_Sym>(table, index * sizeof(Elf64_Sym));
     std::string_view name =
-        names.substr(std::min<size_t>(symbol.st_name, names.size()), k_max_name);
+        names.substr(std::min<size_t>(symbol.st_name, names.size()), k_max_symbol_name);
     name = name.substr(0, name.find('\0'));
     if (symbol.st_shndx != SHN_UNDEF) {
       symbols.defined.insert(name);

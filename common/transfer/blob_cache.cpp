@@ -22,20 +22,20 @@ constexpr Duration k_grace = 10min;
 constexpr size_t k_max_single_syncs = 8;
 constexpr size_t k_max_open_uploads = 32;
 
-struct Entry {
+struct CachedFile {
   Path path;
   std::string sha256;
   uint64_t size = 0;
   Timestamp used;
 };
 
-std::optional<Entry> examine(const Path& path) {
+std::optional<CachedFile> examine(const Path& path) {
   struct stat status{};
   if (stat(path.c_str(), &status) != 0 || !S_ISREG(status.st_mode)) {
     return std::nullopt;
   }
-  return Entry{path, path.stem(), static_cast<uint64_t>(status.st_size),
-               Timestamp(Duration(std::max(status.st_atime, status.st_mtime)))};
+  return CachedFile{path, path.stem(), static_cast<uint64_t>(status.st_size),
+                    Timestamp(Duration(std::max(status.st_atime, status.st_mtime)))};
 }
 
 bool lies_within(uint64_t offset, uint64_t size, const Blob& blob) {
@@ -233,7 +233,7 @@ void BlobCache::touch(const std::vector<Blob>& blobs) const {
 
 Strings BlobCache::trim(uint64_t limit,
                         const std::function<std::set<std::string>()>& needed) const {
-  std::vector<Entry> entries;
+  std::vector<CachedFile> entries;
   uint64_t total = 0;
   const auto count = [&](const Path& path) {
     if (auto entry = examine(path)) {
@@ -254,11 +254,11 @@ Strings BlobCache::trim(uint64_t limit,
     return {};
   }
 
-  std::ranges::sort(entries, {}, &Entry::used);
+  std::ranges::sort(entries, {}, &CachedFile::used);
   const auto kept = needed();
   const Timestamp recent = wall_clock() - k_grace;
   Strings dropped;
-  for (const Entry& entry : entries) {
+  for (const CachedFile& entry : entries) {
     if (total <= limit || entry.used >= recent) {
       break;
     }

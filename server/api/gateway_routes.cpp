@@ -101,7 +101,7 @@ Task<> put_questions(Call& call) {
   }
 }
 
-constexpr std::array k_routes = {
+constexpr std::array k_gateway_routes = {
     Route{"GET", "/v1/gateway", get_status},      Route{"POST", "/v1/gateway/stop", stop},
     Route{"PUT", "/v1/blobs/{}", put_blob},       Route{"POST", "/v1/blobs", put_small_blobs},
     Route{"GET", "/v1/questions", put_questions},
@@ -110,7 +110,7 @@ constexpr std::array k_routes = {
 }  // namespace
 
 std::span<const Route> gateway_routes() {
-  return k_routes;
+  return k_gateway_routes;
 }
 
 }  // namespace gpurun

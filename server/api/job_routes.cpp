@@ -123,7 +123,7 @@ Task<> get_output(Call& call) {
   }
 }
 
-constexpr std::array k_routes = {
+constexpr std::array k_job_routes = {
     Route{"POST", "/v1/jobs", submit_job},
     Route{"GET", "/v1/jobs", list_jobs},
     Route{"POST", "/v1/plans", plan_job},
@@ -140,7 +140,7 @@ constexpr std::array k_routes = {
 }  // namespace
 
 std::span<const Route> job_routes() {
-  return k_routes;
+  return k_job_routes;
 }
 
 }  // namespace gpurun

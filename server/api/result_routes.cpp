@@ -28,7 +28,7 @@ Task<> take_receipt(Call& call) {
   co_await call.reply_nothing();
 }
 
-constexpr std::array k_routes = {
+constexpr std::array k_result_routes = {
     Route{"GET", "/v1/jobs/{}/results", list_results},
     Route{"POST", "/v1/jobs/{}/results/read", read_results},
     Route{"POST", "/v1/jobs/{}/results/receipt", take_receipt},
@@ -37,7 +37,7 @@ constexpr std::array k_routes = {
 }  // namespace
 
 std::span<const Route> result_routes() {
-  return k_routes;
+  return k_result_routes;
 }
 
 }  // namespace gpurun

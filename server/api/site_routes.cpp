@@ -55,7 +55,7 @@ Task<> list_nodes(Call& call) {
       NodeList{site->name(), allowed_kinds(kinds, {wanted.partition, wanted.gpu_type})});
 }
 
-constexpr std::array k_routes = {
+constexpr std::array k_site_routes = {
     Route{"GET", "/v1/sites", list_sites},       Route{"POST", "/v1/sites", add_site},
     Route{"GET", "/v1/sites/{}", get_site},      Route{"DELETE", "/v1/sites/{}", remove_site},
     Route{"POST", "/v1/sites/{}/login", log_in}, Route{"POST", "/v1/sites/{}/survey", survey},
@@ -65,7 +65,7 @@ constexpr std::array k_routes = {
 }  // namespace
 
 std::span<const Route> site_routes() {
-  return k_routes;
+  return k_site_routes;
 }
 
 }  // namespace gpurun

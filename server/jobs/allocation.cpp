@@ -149,6 +149,9 @@ Task<> Allocation::give_up_unless_running(Error error) {
 }
 
 Task<> Allocation::clear_up() {
+  if (m_record.launched) {
+    co_await release(true);  // After the job's end is told, since a dead launcher is rare.
+  }
   m_site->queue().forget(m_record.name);
   m_link->unsubscribe(m_record.folder);
   const CloseAllocation request{m_record.folder};
@@ -179,8 +182,8 @@ Hold Allocation::describe() const {
     hold.state = HoldState::releasing;
   } else if (m_record.node && m_jobs.empty()) {
     hold.state = HoldState::idle;
-    hold.idle_left =
-        std::max(0s, std::chrono::ceil<Duration>(m_idle_since + hold.idle - Clock::now()));
+    hold.idle_left = std::clamp(
+        std::chrono::ceil<Duration>(record.used_at + hold.idle - wall_clock()), 0s, hold.idle);
   } else if (m_record.node) {
     hold.state = HoldState::busy;
   }

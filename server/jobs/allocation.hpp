@@ -67,6 +67,7 @@ class Allocation : public std::enable_shared_from_this<Allocation> {
   std::shared_ptr<Link::Call> post_order(Assignment& assignment, const std::string& blobs,
                                          bool confirm);
   void give_up_delivery(Assignment& assignment, const Error& error);
+  void remove(const AssignmentPtr& assignment);
   Task<> settle_those_over();
   Task<> settle(AssignmentPtr assignment, std::optional<QueueEntry> eviction);
 
@@ -101,7 +102,6 @@ class Allocation : public std::enable_shared_from_this<Allocation> {
   std::string m_output_job;
   Deadline m_last_checkpoint = Clock::now();
   Deadline m_last_record;
-  Deadline m_idle_since = Clock::now();
 
   bool m_runner_has_claim;
   std::optional<Deadline> m_gone_since;

@@ -195,6 +195,13 @@ std::shared_ptr<Link::Call> Allocation::post_order(Assignment& assignment, const
   return nullptr;
 }
 
+void Allocation::remove(const AssignmentPtr& assignment) {
+  std::erase(m_jobs, assignment);
+  if (m_record.hold) {
+    m_record.hold->used_at = wall_clock();
+  }
+}
+
 Task<> Allocation::settle_those_over() {
   for (size_t index = 0; index < m_jobs.size();) {
     if (m_jobs[index]->is_over() && !m_jobs[index]->was_evicted()) {
@@ -210,8 +217,7 @@ Task<> Allocation::settle(AssignmentPtr assignment, std::optional<QueueEntry> ev
   const std::optional<JobEnded>& ended = assignment->ended;
   if (ended && never_started(ended->cause) && !assignment->stop_signal() &&
       m_hooks.try_elsewhere(m_site, *assignment, *ended)) {
-    std::erase(m_jobs, assignment);
-    m_idle_since = Clock::now();
+    remove(assignment);
     co_return;
   }
   Outcome outcome = ended ? outcome_of(*ended, job.control(), job.status().resources.time.value())
@@ -233,8 +239,7 @@ Task<> Allocation::settle(AssignmentPtr assignment, std::optional<QueueEntry> ev
     }
     job.finish(outcome, ended ? ended->at : wall_clock());
   });
-  std::erase(m_jobs, assignment);
-  m_idle_since = Clock::now();
+  remove(assignment);
   m_hooks.job_ended(m_site, job.id());
 }
 

@@ -73,6 +73,7 @@ Task<SubmitAnswer> Allocation::submit_once(std::shared_ptr<Link::Call> opening, 
   if (request.launch) {
     request.submission.command = std::exchange(m_record.launch_command, {});
   }
+  m_record.launched = request.launch;
   ++m_record.submit_attempts;
   m_store.save(m_record);
   auto submitted = m_link->call(request);

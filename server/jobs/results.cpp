@@ -3,7 +3,7 @@
 namespace gpurun {
 namespace {
 
-constexpr size_t k_window = 2 * k_mib;
+constexpr size_t k_read_window = 2 * k_mib;
 constexpr size_t k_most_reads_under_way = 512;
 
 /// Those of `files` that were not fetched in their present state.
@@ -71,14 +71,17 @@ Task<> JobResults::read(std::string id, std::vector<ResultFile> files,
   const auto link = co_await site->connect();
   ReadResult request{.job_folder = *job.folder};
   if (m_store.results(job.id).files) {
-    request.patience = site->file_delay();
+    const Timestamp ended = m_store.detail(job).events.back().at;
+    request.patience =
+        std::clamp(std::chrono::ceil<Duration>(ended + site->file_delay() - wall_clock()), 0s,
+                   site->file_delay());
   }
 
   std::deque<std::pair<std::shared_ptr<Link::Call>, uint64_t>> under_way;
   uint64_t bytes_under_way = 0;
   auto file = files.begin();
   for (bool begun = false; !begun || !under_way.empty() || file != files.end();) {
-    while (file != files.end() && bytes_under_way < k_window &&
+    while (file != files.end() && bytes_under_way < k_read_window &&
            under_way.size() < k_most_reads_under_way) {
       request.file = *file;
       request.count = std::min(k_chunk_size, file->size - request.offset);

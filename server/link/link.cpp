@@ -62,7 +62,7 @@ void Link::receive(const Frame& frame) {
     }
   } else if (const auto call = m_calls.extract(frame.call)) {
     if (frame.kind == FrameKind::reply) {
-      call.mapped()->reply = frame.message;
+      call.mapped()->reply = frame.json();
       call.mapped()->body = frame.body;
     } else {
       call.mapped()->failure = frame.as<Failure>();

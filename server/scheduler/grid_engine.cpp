@@ -7,7 +7,7 @@ namespace gpurun {
 namespace {
 
 /// `letters` is qstat's state, such as "qw", "hqw", "Eqw", "r" or "dr".
-void read_state(std::string_view letters, QueueEntry& entry) {
+void read_state_letters(std::string_view letters, QueueEntry& entry) {
   if (contains(letters, "E")) {
     entry.state = QueueState::stuck;
     entry.reason = formatted("Grid Engine could not start the job (state {})", letters);
@@ -85,7 +85,8 @@ void work_out_requests(const std::vector<Complex>& complexes, const Strings& env
 }
 
 /// From `qstat -F h_rt`: a line "QUEUE@HOST ...", and below it "qf:h_rt=[DAYS:]HH:MM:SS".
-std::optional<Duration> read_time_limit(const std::string& listing, const std::string& queue) {
+std::optional<Duration> read_queue_time_limit(const std::string& listing,
+                                              const std::string& queue) {
   const size_t place = listing.find("\n" + queue + "@");
   const size_t start = listing.find("h_rt=", place);
   if (start == std::string::npos || start > listing.find("\n--", place)) {
@@ -149,7 +150,7 @@ class GridEngine final : public Scheduler {
       const pugi::xml_node job = found.node();
       QueueEntry& entry = entries.emplace_back(
           QueueEntry{.name = job.child_value("JB_name"), .id = job.child_value("JB_job_number")});
-      read_state(job.child_value("state"), entry);
+      read_state_letters(job.child_value("state"), entry);
     }
     return entries;
   }
@@ -193,7 +194,7 @@ class GridEngine final : public Scheduler {
       survey.partitions.push_back(
           {.name = queue,
            .has_untyped_gpus = gpu_complex(complexes) == nullptr && contains(queue, "gpu"),
-           .max_time = read_time_limit(outputs.at(4), queue)});
+           .max_time = read_queue_time_limit(outputs.at(4), queue)});
     }
     return survey;
   }

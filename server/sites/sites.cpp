@@ -3,6 +3,7 @@
 #include "common/files.hpp"
 #include "common/system.hpp"
 #include "common/toml.hpp"
+#include "server/link/ssh_config.hpp"
 #include "server/log.hpp"
 #include "server/sites/discovery.hpp"
 #include "server/sites/presets.hpp"
@@ -138,8 +139,16 @@ void Sites::refuse_if_taken(const std::string& name) const {
 }
 
 Task<Strings> Sites::offer_preset(Site& site, SiteSettings& settings) {
-  auto name = preset_for_host(settings.ssh.value_or(""));
-  name = name ? name : preset_for_host(site.welcome().host);
+  Strings hosts = {site.welcome().host};
+  if (settings.ssh) {
+    const SshLogin login{*settings.ssh, settings.ssh_config};
+    const SshConfig config = co_await resolve_ssh_config(login);
+    append(hosts, {config.host, *settings.ssh});
+  }
+  std::optional<std::string> name;
+  for (const auto& host : hosts) {
+    name = name ? name : preset_for_host(host);
+  }
   if (settings.preset || !name) {
     co_return Strings();
   }

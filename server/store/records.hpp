@@ -46,10 +46,12 @@ struct HoldRecord {
   /// These once it is granted. The end is by the gateway's clock, and may be reckoned too late.
   std::optional<Timestamp> ends_at;
   std::optional<NodeFacts> facts;
+  /// When it last had a job.
+  Timestamp used_at;
 
   bool is_released() const { return terms.idle == Duration(); }
 };
-BOOST_DESCRIBE_STRUCT(HoldRecord, (), (id, terms, scheduler_args, ends_at, facts))
+BOOST_DESCRIBE_STRUCT(HoldRecord, (), (id, terms, scheduler_args, ends_at, facts, used_at))
 
 struct AllocationRecord {
   /// Unique everywhere; also the scheduler job's name.
@@ -67,6 +69,8 @@ struct AllocationRecord {
   /// Counted before each one is made.
   int submit_attempts = 0;
   bool submitted = false;
+  /// By its launch command, which then has to give it back.
+  bool launched = false;
   std::optional<std::string> scheduler_id;
   /// Set once its runner has been heard.
   std::optional<std::string> node;
@@ -79,8 +83,8 @@ struct AllocationRecord {
 };
 BOOST_DESCRIBE_STRUCT(AllocationRecord, (),
                       (name, site, folder, created_at, resources, submission, launch_command, hold,
-                       submit_attempts, submitted, scheduler_id, node, journal_offset, output_job,
-                       output_bytes))
+                       submit_attempts, submitted, launched, scheduler_id, node, journal_offset,
+                       output_job, output_bytes))
 
 struct StoredResults {
   /// Unset unless the job has listed them at its end.

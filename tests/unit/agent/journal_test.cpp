@@ -92,7 +92,7 @@ TEST(Journal, KeepsWhatItCannotWriteAndWritesItLater) {
 
 class Allocations : public testing::Test {
  protected:
-  Allocations() { make_folders(folder.inputs()); }
+  Allocations() { make_folders(folder.path()); }
 
   Scratch site;
   AllocationFolder folder{site / "allocations/gpurun-1"};

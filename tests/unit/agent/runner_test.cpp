@@ -111,7 +111,8 @@ TEST_P(LineBuffering, SavesWholeLinesFromASuddenEnd) {
   ASSERT_EQ(output({}), "");
   const std::string before = read_file(program).value();
   Environment environment;
-  const LineBufferPreload preload(scratch.path(), environment);
+  const LineBufferPreload preload(scratch.path());
+  preload.add_to(environment);
   buffer_static_program_by_line(program);
   EXPECT_EQ(output(environment), "line\n");
   EXPECT_EQ(read_file(program) != before, contains(GetParam(), "static"));
@@ -135,7 +136,9 @@ TEST(ProgramInput, FeedsEachByteOnceHoweverOrdersRepeat) {
   input->add({.offset = 0}, "abc");
   input->add({.offset = 0}, "ab");
   input->add({.offset = 2}, "cde");
-  AsyncFd program(input->open());
+  Pipe pipe = make_pipe();
+  input->feed(std::move(pipe.write_end));
+  AsyncFd program(std::move(pipe.read_end));
   input->add({.offset = 5, .last = true}, "");
   input->add({.offset = 5}, "late");
   EXPECT_EQ(result_of(read_until_end(program)), "abcde");

@@ -60,7 +60,7 @@ std::vector<Library> Workshop::ship(const Inspection& inspection) const {
   return libraries;
 }
 
-BlobPath Workshop::blobs_in(const Path& folder) {
+ShippedPath Workshop::blobs_in(const Path& folder) {
   return [folder](const Blob& blob) {
     return file_exists(folder / blob.sha256) ? std::optional(folder / blob.sha256) : std::nullopt;
   };

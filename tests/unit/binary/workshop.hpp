@@ -25,7 +25,7 @@ class Workshop : public testing::Test {
 
   /// Copies the libraries to blobs/, read-only and with no telling names, as the agent has them.
   std::vector<Library> ship(const Inspection& inspection) const;
-  static BlobPath blobs_in(const Path& folder);
+  static ShippedPath blobs_in(const Path& folder);
 
   Scratch scratch;
 };

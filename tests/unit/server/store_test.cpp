@@ -52,8 +52,10 @@ class JobStores : public testing::Test {
     for (const auto& hash : hashes) {
       job.spec.files.push_back({{hash}, hash});
     }
-    AllocationRecord allocation{.name = join(hashes, "")};
-    store.insert(job, allocation, key);
+    store.together([&] {
+      store.save(AllocationRecord{.name = join(hashes, "")});
+      store.insert(job, key);
+    });
     return job.id;
   }
 
@@ -67,7 +69,7 @@ TEST_F(JobStores, HoldOneJobForOneRequest) {
   EXPECT_THAT(error_from([&] { add({"b"}, "key"); }), HasSubstr("UNIQUE"));
   EXPECT_EQ(store.id_of_request("key"), id);
   EXPECT_EQ(store.allocations().size(), 1);
-  EXPECT_FALSE(store.refers_to_blob("b"));
+  EXPECT_THAT(store.remove(add({"b"})), ElementsAre("b"));
 }
 
 TEST_F(JobStores, FreeOnlyUnsharedBlobsAndNeverReuseAnId) {
