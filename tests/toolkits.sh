@@ -28,5 +28,6 @@ mkdir -p "$toolkits"
 install cuda12 cuda-version=12.9 cuda-nvcc-impl cuda-cudart-static cuda-cuobjdump
 install cuda13 cuda-version=13.0 cuda-nvcc-impl cuda-cudart-static cuda-cuobjdump
 install sysroot sysroot_linux-64=2.17
-ln -sfn sysroot/x86_64-conda-linux-gnu/sysroot "$toolkits/glibc217"
+[[ -L $toolkits/glibc217 ]] ||
+  ln -s sysroot/x86_64-conda-linux-gnu/sysroot "$toolkits/glibc217"
 echo "$toolkits"
