@@ -62,8 +62,8 @@ TEST(Submissions, AreInDoubtUnlessTheAnswerIsClear) {
 TEST(Slurm, PutsTheUsersArgumentsAfterResourcesAndBeforeWhatGpurunReliesOn) {
   EXPECT_EQ(request(slurm(), {2, "a100", 8, ByteSize{16 * k_gib}, 61s, "gpu", "lab"}, "/5%j"),
             "sbatch --nodes=1 --ntasks=1 --time=2 --gres=gpu:a100:2 --cpus-per-task=8 "
-            "--mem=16384M --partition=gpu --account=lab USERS --parsable --no-requeue "
-            "--job-name=gpurun-1 --output=/5%%j");
+            "--mem=16384M --partition=gpu --account=lab USERS --job-name=gpurun-1 "
+            "--parsable --no-requeue --output=/5%%j");
   EXPECT_THAT(request(slurm(), {.gpus = 0}), Not(HasSubstr("gres")));
 }
 
@@ -129,8 +129,8 @@ TEST(Slurm, SurveysPartitionsAndTheirGpus) {
 
 TEST(GridEngine, AsksForAVerifiedJobThatIsWarnedBeforeItIsKilled) {
   EXPECT_EQ(request(grid_engine(), {.partition = "gpu.q", .account = "lab"}),
-            "qsub -w e -l h_rt=120 -l gpu=1 -q gpu.q -P lab USERS -terse -r n -notify -S /bin/sh "
-            "-N gpurun-1 -j y -o /log");
+            "qsub -w e -l h_rt=120 -l gpu=1 -q gpu.q -P lab USERS -notify -N gpurun-1 -terse "
+            "-r n -S /bin/sh -j y -o /log");
   EXPECT_THAT(error_from([] { request(grid_engine(), {}, "/a:b/log"); }), HasSubstr("work_dir"));
 }
 
@@ -178,7 +178,8 @@ TEST(GridEngine, WorksOutHowASiteCountsGpusAndMemory) {
                              {"gpus g DOUBLE <= YES YES 0 0\nh_vmem h_vmem MEMORY <= YES YES 0 0",
                               "-l gpus=1.000 -pe smp 3 -l mem_free=342M USERS"}};
   for (const auto& [complexes, arguments] : cases) {
-    const Survey survey = grid_engine()->read_survey({complexes, "gpu.q\n", "mpi\nsmp\n", "n1\n"});
+    const Survey survey =
+        grid_engine()->read_survey({complexes, "gpu.q\n", "mpi\nsmp\n", "n1\n", ""});
     EXPECT_THAT(
         request(grid_engine(survey.settings), {.gpus = 3, .cpus = 3, .mem = ByteSize{k_gib}}),
         HasSubstr(arguments));
