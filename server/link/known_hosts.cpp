@@ -44,7 +44,7 @@ void remember_key(const SshConfig& config, const HostKey& key) {
             file);
 }
 
-std::string preferred_algorithms(const std::vector<HostKey>& known) {
+Strings preferred_algorithms(const std::vector<HostKey>& known) {
   Strings algorithms = {"ssh-ed25519",
                         "ecdsa-sha2-nistp256",
                         "ecdsa-sha2-nistp384",
@@ -56,7 +56,7 @@ std::string preferred_algorithms(const std::vector<HostKey>& known) {
     const std::string type = algorithm.starts_with("rsa-") ? "ssh-rsa" : algorithm;
     return std::ranges::count(known, type, &HostKey::type) > 0;
   });
-  return join(algorithms, ",");
+  return algorithms;
 }
 
 }  // namespace gpurun

@@ -20,6 +20,6 @@ void remember_key(const SshConfig& config, const HostKey& key);
 
 /// Host key algorithms, those of the known keys first: a server that is left to choose may show
 /// a key of another type, which would look like a changed one.
-std::string preferred_algorithms(const std::vector<HostKey>& known);
+Strings preferred_algorithms(const std::vector<HostKey>& known);
 
 }  // namespace gpurun

@@ -46,6 +46,17 @@ LIBSSH2_SESSION* new_session(void* owner) {
   return session;
 }
 
+/// libssh2 1.10 drops names that it does not know with an overlapping memcpy, so it gets none.
+void prefer_host_keys(LIBSSH2_SESSION* session, Strings algorithms) {
+  const char** names = nullptr;
+  const int count = libssh2_session_supported_algs(session, LIBSSH2_METHOD_HOSTKEY, &names);
+  const Strings supported(names, names + std::max(count, 0));
+  libssh2_free(session, static_cast<void*>(names));
+  std::erase_if(algorithms,
+                [&](const std::string& name) { return std::ranges::count(supported, name) == 0; });
+  libssh2_session_method_pref(session, LIBSSH2_METHOD_HOSTKEY, join(algorithms, ",").c_str());
+}
+
 }  // namespace
 
 Libssh2Login::Libssh2Login(std::string destination, SshConfig config, std::vector<HostKey> known,
@@ -65,8 +76,7 @@ std::string Libssh2Login::last_error() const {
 void Libssh2Login::run() {
   connect();
   libssh2_session_set_timeout(session(), k_handshake_timeout_ms);
-  libssh2_session_method_pref(session(), LIBSSH2_METHOD_HOSTKEY,
-                              preferred_algorithms(m_known).c_str());
+  prefer_host_keys(session(), preferred_algorithms(m_known));
   if (const int result = libssh2_session_handshake(session(), socket()); result != 0) {
     throw unreachable_error(
         m_destination, last_error() + (result == LIBSSH2_ERROR_KEX_FAILURE ? rsa_advice() : ""));
