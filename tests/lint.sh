@@ -28,8 +28,9 @@ lint() {
 # clang cannot read GCC's precompiled headers, so it gets a build folder in which only its own are
 # made. The largest files go first, so that the cores finish together.
 clang_tidy() {
-  cmake --preset edit -B build/lint -DGPURUN_TESTS=ON -DCMAKE_CXX_COMPILER=clang++-22 \
-    -DCMAKE_CXX_COMPILER_LAUNCHER= -DCMAKE_CXX_FLAGS_RELEASE= >/dev/null &&
+  cmake --preset edit -B build/lint -DGPURUN_TESTS=ON -DCMAKE_C_COMPILER=clang-22 \
+    -DCMAKE_CXX_COMPILER=clang++-22 -DCMAKE_CXX_COMPILER_LAUNCHER= \
+    -DCMAKE_CXX_FLAGS_RELEASE= >/dev/null &&
     ninja -C build/lint -t targets all | sed -n 's/\(cmake_pch\.hxx\.pch\):.*/\1/p' |
     xargs -d '\n' ninja -C build/lint >/dev/null &&
     stat -c '%s %n' "$@" | sort -rn | cut -d' ' -f2- |
