@@ -32,7 +32,11 @@ std::string read_range(const Path& folder, uint64_t offset, size_t count) {
       offset += part.size();
       count -= part.size();
       const bool goes_on = !part.empty() && count > 0 && offset % k_segment_size == 0;
-      bytes = bytes.empty() ? std::move(part) : bytes + part;
+      if (bytes.empty()) {
+        bytes = std::move(part);
+      } else {
+        bytes += part;
+      }
       if (!goes_on) {
         break;
       }

@@ -43,7 +43,8 @@ class Receiver {
         m_delivery.write(part);
       }
       bytes.remove_prefix(part.size());
-      if ((*m_left -= part.size()) > 0) {
+      *m_left -= part.size();
+      if (*m_left > 0) {
         return;
       }
       note(file, m_delivery.commit());

@@ -19,7 +19,7 @@ bool is_own(const Path& path) {
 /// as one in /tmp.
 std::optional<Path> find_project_file(const Path& start) {
   for (Path folder = start;; folder = folder.parent_path()) {
-    const Path file = folder / "gpurun.toml";
+    Path file = folder / "gpurun.toml";
     if (folder == start ? file_exists(file) : is_own(file)) {
       return file;
     }

@@ -64,7 +64,7 @@ std::optional<Path> find_program(const std::string& name, std::string_view searc
     return name;
   }
   for (const auto& folder : words(search_path, ":")) {
-    const Path candidate = Path(folder) / name;
+    Path candidate = Path(folder) / name;
     std::error_code ignored;
     if (access(candidate.c_str(), X_OK) == 0 && is_regular_file(candidate, ignored)) {
       return candidate;

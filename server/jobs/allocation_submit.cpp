@@ -11,6 +11,10 @@ constexpr int k_max_attempts = 3;
 /// A busy scheduler may accept a job well after its client has given up.
 constexpr std::array k_look_up_delays = {Interval(0s), Interval(1s), Interval(3s)};
 
+std::optional<std::string> id_of(const std::optional<QueueEntry>& entry) {
+  return entry ? std::optional(entry->id) : std::nullopt;
+}
+
 }  // namespace
 
 Task<> Allocation::submit(std::shared_ptr<Link::Call> opening) {
@@ -22,8 +26,7 @@ Task<> Allocation::submit(std::shared_ptr<Link::Call> opening) {
       co_await m_link->await_reply(opening);
       const bool found = co_await turns_up_in_queue();
       if (found) {
-        const auto entry = m_site->queue().view(m_record.name).entry;
-        mark_submitted(entry ? std::optional(entry->id) : std::nullopt);
+        mark_submitted(id_of(m_site->queue().view(m_record.name).entry));
         co_return;
       }
     }

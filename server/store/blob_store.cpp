@@ -37,9 +37,9 @@ Task<> BlobStore::trim_if_due(std::function<std::set<std::string>()> needed) {
   GatewaySettings settings;
   load_toml(m_settings_file, settings);
   if (m_schedule.take_turn(settings.cache_size)) {
-    const std::set<std::string> hashes = needed();
+    std::set<std::string> hashes = needed();
     const std::function<void()> work = [&] {
-      trim(settings.cache_size.bytes, [&] { return hashes; });
+      trim(settings.cache_size.bytes, [&] { return std::move(hashes); });
     };
     co_await offload(work);
   }

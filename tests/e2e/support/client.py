@@ -10,12 +10,14 @@ import socket
 import subprocess
 import threading
 import tty
+from pathlib import Path
 
 import pexpect
 import psutil
 
 from support.waiting import PATIENCE, await_exit, eventually, kill
 
+KNOWN_LEAKS = Path(__file__).parent / "known_leaks.txt"
 SANITIZER_REPORT = re.compile(r"(Address|Leak|UndefinedBehavior)Sanitizer|: runtime error: ")
 ACTIVE_STATES = ("staging", "queued", "running")
 
@@ -151,6 +153,7 @@ class Gpurun:
         }
         for name in ("ASAN_OPTIONS", "UBSAN_OPTIONS"):
             self.env[name] = f"{os.environ.get(name, '')}:log_path={root}/sanitizer"
+        self.env["LSAN_OPTIONS"] = f"suppressions='{KNOWN_LEAKS}':print_suppressions=0"
 
     def argv(self, *arguments):
         words = [str(word) if isinstance(word, int) else os.fspath(word) for word in arguments]

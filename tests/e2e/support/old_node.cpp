@@ -20,5 +20,6 @@ int main(int argc, char** argv) {
     std::printf("%s\n", dlerror());
   }
   std::fflush(stdout);
+  // NOLINTNEXTLINE(bugprone-command-processor): the node's own shell is what is tested.
   return std::system("getconf GNU_LIBC_VERSION") == 0 ? EXIT_SUCCESS : EXIT_FAILURE;
 }
