@@ -13,7 +13,7 @@
 namespace gpurun {
 namespace {
 
-/// Slurm signals all processes, so the program may die just before the runner hears why.
+/// How long after the program's death the runner may hear that the scheduler ended it.
 constexpr Interval k_eviction_lag = 200ms;
 /// The scheduler's clock starts before the runner's.
 constexpr Interval k_limit_slack = 10s;
@@ -41,6 +41,11 @@ Path home_folder() {
 
 std::string with_home(const std::string& path) {
   return path == "~" || path.starts_with("~/") ? home_folder().native() + path.substr(1) : path;
+}
+
+/// Slurm's SIGTERM and Grid Engine's SIGUSR2 go to every process, and may reach the program first.
+bool may_be_evicted(const ExitStatus& status) {
+  return status.signal == SIGTERM || status.signal == SIGUSR2;
 }
 
 }  // namespace
@@ -198,7 +203,7 @@ Task<> JobRun::run_program(JobSetup setup) {
     }
   });
   m_status = co_await m_processes.wait();
-  if (m_status.signal == SIGTERM && !is_stopped()) {
+  if (may_be_evicted(m_status) && !is_stopped()) {
     co_await m_stopped.wait(Clock::now() + k_eviction_lag);
   }
 }
@@ -280,7 +285,7 @@ void JobRun::evict(bool by_force) {
 }
 
 void JobRun::stop(EndCause cause, bool force) {
-  const bool ended_by_itself = m_status.code || (m_status.signal && m_status.signal != SIGTERM);
+  const bool ended_by_itself = m_status.code || (m_status.signal && !may_be_evicted(m_status));
   if (!is_stopped() && !ended_by_itself) {
     m_ended.cause = cause;
   }

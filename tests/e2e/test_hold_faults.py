@@ -104,7 +104,8 @@ def test_a_hold_cancelled_in_the_scheduler_passes_on_its_waiting_job(gpurun, sit
     waiting.expect("its turn", "err")
     site.scheduler.delete(*site.queued())
 
-    assert "scheduler" in running.finish(128 + signal.SIGTERM).err
+    assert "scheduler" in running.finish(None).err
+    assert running.returncode - 128 in (signal.SIGTERM, signal.SIGUSR2)
     assert waiting.finish().out == "moved\n"
     assert "has ended" in waiting.err
     assert len(runs.pids()) == 1
@@ -154,3 +155,14 @@ def test_a_hold_works_on_a_late_file_system(gpurun, late):
     late.folder.set_delay(0.5)
     edit_and_run_twice(gpurun)
     assert late.queued() == []
+
+
+def test_a_notice_that_reaches_the_program_before_the_runner_is_the_schedulers(gpurun, site):
+    runs = site.marks()
+    client = gpurun.start("submit", "./probe", "mark", runs, "say", "up", "hang").expect("up")
+    program = psutil.Process(*runs.pids())
+    guard = runner_of(program.pid).parent()
+    program.send_signal(signal.SIGUSR2)
+    guard.send_signal(signal.SIGUSR2)
+
+    assert "scheduler" in client.finish(128 + signal.SIGUSR2).err
