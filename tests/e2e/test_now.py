@@ -4,20 +4,29 @@ import os
 
 from support.mishaps import assert_is_a_whole_count, kill_relay
 from support.sites import BOTH, on
-from support.waiting import await_exit, kill
+from support.waiting import await_exit, eventually, kill
 
 LAUNCHERS = ("srun", "qrsh")
 
 
 def submit_now(gpurun, site, *steps):
-    # Slurm starts nothing at once while another test's job is pending in the same partition.
+    """Returns once the job has printed. Other tests' jobs may make the launcher turn it down."""
+    site.account.add_command(site.scheduler.submit, "echo not to be used >&2; exit 1")
     quiet_place = ["--partition", "cpu", "--gpus", 0] if site.scheduler.name == "slurm" else []
-    return gpurun.start("submit", "--now", *quiet_place, "./probe", *steps)
+
+    def attempt():
+        client = gpurun.start("submit", "--now", *quiet_place, "./probe", *steps)
+        eventually(lambda: client.stdout or "cannot start at once" in client.err, "an answer")
+        if client.stdout:
+            return client
+        client.finish(125)
+        return None
+
+    return eventually(attempt, "the job to start at once")
 
 
 @on(*BOTH)
 def test_it_starts_with_no_batch_job_and_its_output_is_whole(gpurun, site):
-    site.account.add_command(site.scheduler.submit, "echo not to be used >&2; exit 1")
     data = os.urandom(8 << 20)
     steps = ["stdout", site.file(data), "warn", "note", "exit", 3]
     result = submit_now(gpurun, site, *steps).finish(3)
