@@ -13,18 +13,8 @@ set_source_files_properties(${CMAKE_CURRENT_BINARY_DIR}/line_buffer_image.S
   PROPERTIES OBJECT_DEPENDS ${preload})
 add_dependencies(gpurun_line_buffer_image gpurun_line_buffer)
 
-gpurun_library(gpurun_agent
-  allocation_folder.cpp exchange.cpp journal.cpp local_scheduler.cpp login_shell.cpp
-  process_table.cpp tls.cpp
-  relay/direct_listener.cpp relay/relay.cpp relay/relayed_allocation.cpp
-  relay/site_folder.cpp
-  runner/dialer.cpp runner/environment_fit.cpp runner/gpu_choice.cpp runner/guard.cpp
-  runner/job_processes.cpp
-  runner/job_run.cpp runner/job_setup.cpp runner/launcher.cpp runner/library_setup.cpp
-  runner/line_buffering.cpp runner/modules.cpp runner/node_build.cpp runner/node_environment.cpp
-  runner/node_facts.cpp runner/nvidia_smi.cpp runner/program_input.cpp runner/program_output.cpp
-  runner/order_desk.cpp runner/runner.cpp
-  $<TARGET_OBJECTS:gpurun_line_buffer_image>)
+gpurun_sources(sources . relay runner)
+gpurun_library(gpurun_agent ${sources} $<TARGET_OBJECTS:gpurun_line_buffer_image>)
 # By bare name, so that a static link takes the archives.
 target_link_libraries(gpurun_agent PUBLIC gpurun_binary gpurun_build gpurun_transfer gpurun_workspace ssl crypto)
 

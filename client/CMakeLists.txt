@@ -1,11 +1,7 @@
 add_subdirectory(folder)
 
-gpurun_library(gpurun_client
-  command_line.cpp console.cpp fetch.cpp follower.cpp gateway_client.cpp gateway_start.cpp job_narrator.cpp
-  local_build.cpp node_report.cpp package.cpp packer.cpp probe.cpp prompter.cpp
-  source_scan.cpp settings.cpp stdin_feed.cpp submission.cpp table.cpp
-  commands/doctor.cpp commands/gateway.cpp commands/holds.cpp commands/jobs.cpp commands/programs.cpp
-  commands/sites.cpp commands/submit.cpp)
+gpurun_sources(sources . commands ide)
+gpurun_library(gpurun_client ${sources})
 target_link_libraries(gpurun_client PUBLIC gpurun_laptop gpurun_binary gpurun_build gpurun_folder)
 
 add_executable(gpurun main.cpp)

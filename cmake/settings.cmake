@@ -46,6 +46,14 @@ if(GPURUN_SANITIZE)
   target_link_options(gpurun_settings INTERFACE ${sanitizers})
 endif()
 
+# Lists the C++ files in the given folders, without main.cpp.
+function(gpurun_sources variable)
+  list(TRANSFORM ARGN APPEND /*.cpp)
+  file(GLOB found CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} ${ARGN})
+  list(REMOVE_ITEM found main.cpp)
+  set(${variable} ${found} PARENT_SCOPE)
+endfunction()
+
 # A static library of the given sources, built with the project's precompiled header.
 function(gpurun_library name)
   add_library(${name} STATIC ${ARGN})
