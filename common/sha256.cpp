@@ -1,28 +1,30 @@
 #include "common/sha256.hpp"
 
-#include <openssl/evp.h>
 #include <openssl/sha.h>
 
 #include "common/fd.hpp"
-#include "schema/frame.hpp"
 
 namespace gpurun {
 
-Sha256::Sha256() : m_context(EVP_MD_CTX_new(), EVP_MD_CTX_free) {
-  if (!m_context || EVP_DigestInit_ex(m_context.get(), EVP_sha256(), nullptr) != 1) {
-    fail(Problem::system, "OpenSSL offers no SHA-256; check its configuration (OPENSSL_CONF)");
-  }
+// EVP would run the same code, but first takes 2 ms to load its providers.
+#pragma GCC diagnostic push
+#pragma GCC diagnostic ignored "-Wdeprecated-declarations"
+
+Sha256::Sha256() : m_context(new SHA256_CTX, [](SHA256_CTX* context) { delete context; }) {
+  SHA256_Init(m_context.get());
 }
 
 void Sha256::add(std::string_view bytes) {
-  EVP_DigestUpdate(m_context.get(), bytes.data(), bytes.size());
+  SHA256_Update(m_context.get(), bytes.data(), bytes.size());
 }
 
 std::string Sha256::finish() {
   std::string digest(SHA256_DIGEST_LENGTH, '\0');
-  EVP_DigestFinal_ex(m_context.get(), reinterpret_cast<unsigned char*>(digest.data()), nullptr);
+  SHA256_Final(reinterpret_cast<unsigned char*>(digest.data()), m_context.get());
   return to_hex(digest);
 }
+
+#pragma GCC diagnostic pop
 
 Blob hash_bytes(std::string_view bytes) {
   Sha256 hash;
@@ -31,10 +33,11 @@ Blob hash_bytes(std::string_view bytes) {
 }
 
 Blob hash_file(int descriptor, uint64_t offset) {
+  constexpr size_t k_cached_size = 64 * k_kib;  // Stays in the CPU's cache, and in malloc's heap.
   Sha256 hash;
   uint64_t size = 0;
   while (true) {
-    const std::string chunk = read_at(descriptor, offset + size, k_chunk_size);
+    const std::string chunk = read_at(descriptor, offset + size, k_cached_size);
     if (chunk.empty()) {
       return {hash.finish(), size};
     }

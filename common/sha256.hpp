@@ -5,7 +5,7 @@
 
 #include "schema/job.hpp"
 
-struct evp_md_ctx_st;
+struct SHA256state_st;
 
 namespace gpurun {
 
@@ -18,7 +18,7 @@ class Sha256 {
   std::string finish();
 
  private:
-  std::unique_ptr<evp_md_ctx_st, void (*)(evp_md_ctx_st*)> m_context;
+  std::unique_ptr<SHA256state_st, void (*)(SHA256state_st*)> m_context;
 };
 
 Blob hash_bytes(std::string_view bytes);

@@ -9,7 +9,6 @@
 namespace gpurun {
 namespace {
 
-using Json = nlohmann::ordered_json;
 using Utf8 = boost::locale::utf::utf_traits<char>;
 
 constexpr int k_max_depth = 32;
@@ -40,36 +39,92 @@ std::optional<std::string> from_base64(const std::string& text) {
   return bytes;
 }
 
+bool needs_no_escape(std::string_view text) {
+  return std::ranges::all_of(text, [](char letter) {
+    return letter >= ' ' && letter <= '~' && letter != '"' && letter != '\\';
+  });
+}
+
+/// Appends to the text as it goes: building a tree first takes ten times as long.
 class JsonWriter final : public Writer {
  public:
-  explicit JsonWriter(Json& node) : m_node(node) {}
+  /// Indents by `depth` levels, if that is set.
+  static void write_value(std::string& out, std::optional<size_t> depth,
+                          const std::function<void(Writer&)>& write) {
+    JsonWriter writer(out, depth);
+    write(writer);
+    if (writer.m_has_entries) {
+      writer.break_line(0);
+    }
+    out += writer.m_closer;
+  }
 
-  void null() override { m_node = nullptr; }
-  void boolean(bool value) override { m_node = value; }
-  void integer(int64_t value) override { m_node = value; }
-  void duration(Duration value) override { m_node = value.count(); }
-  void size(ByteSize value) override { m_node = value.bytes; }
-  void begin_array() override { m_node = Json::array(); }
-  void begin_object() override { m_node = Json::object(); }
+  void null() override { m_out += "null"; }
+  void boolean(bool value) override { m_out += value ? "true" : "false"; }
+  void integer(int64_t value) override { m_out += std::to_string(value); }
+  void duration(Duration value) override { integer(value.count()); }
+  void size(ByteSize value) override { m_out += std::to_string(value.bytes); }
+  void begin_array() override { open('[', "]"); }
+  void begin_object() override { open('{', "}"); }
 
   void text(std::string_view value) override {
-    m_node = is_utf8(value) ? Json(value) : Json{{"base64", to_base64(value)}};
+    if (needs_no_escape(value) || is_utf8(value)) {
+      quote(value);
+    } else {
+      begin_object();
+      member("base64", [&](Writer& slot) { slot.text(to_base64(value)); });
+    }
   }
 
   void item(const std::function<void(Writer&)>& write) override {
-    JsonWriter slot(m_node.emplace_back());
-    write(slot);
+    begin_entry();
+    write_inner(write);
   }
 
   void member(std::string_view key, const std::function<void(Writer&)>& write) override {
-    // Keys are unique already; operator[] would search them all, each time.
-    auto& members = m_node.get_ref<Json::object_t&>();
-    JsonWriter slot(members.emplace_back(key, nullptr).second);
-    write(slot);
+    begin_entry();
+    quote(key);
+    m_out += m_depth ? ": " : ":";
+    write_inner(write);
   }
 
  private:
-  Json& m_node;
+  JsonWriter(std::string& out, std::optional<size_t> depth) : m_out(out), m_depth(depth) {}
+
+  void open(char opener, std::string_view closer) {
+    m_out += opener;
+    m_closer = closer;
+  }
+
+  void begin_entry() {
+    if (std::exchange(m_has_entries, true)) {
+      m_out += ',';
+    }
+    break_line(1);
+  }
+
+  void write_inner(const std::function<void(Writer&)>& write) {
+    write_value(m_out, m_depth ? std::optional(*m_depth + 1) : std::nullopt, write);
+  }
+
+  void break_line(size_t deeper) {
+    if (m_depth) {
+      m_out.append("\n").append(2 * (*m_depth + deeper), ' ');
+    }
+  }
+
+  void quote(std::string_view value) {
+    if (needs_no_escape(value)) {
+      m_out.append("\"").append(value).append("\"");
+    } else {
+      m_out += nlohmann::json(value).dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
+    }
+  }
+
+  std::string& m_out;
+  std::optional<size_t> m_depth;
+  std::string_view m_closer;
+  bool m_has_entries = false;
 };
 
 class JsonReader final : public Reader {
@@ -162,11 +217,10 @@ void limit_depth(std::string_view text) {
 }  // namespace
 
 std::string write_json(const std::function<void(Writer&)>& write, JsonStyle style) {
-  Json document;
-  JsonWriter writer(document);
-  write(writer);
-  return document.dump(style == JsonStyle::indented ? 2 : -1, ' ', false,
-                       Json::error_handler_t::replace);
+  std::string text;
+  JsonWriter::write_value(
+      text, style == JsonStyle::indented ? std::optional<size_t>(0) : std::nullopt, write);
+  return text;
 }
 
 void read_json(std::string_view text, UnknownKeys unknown,

@@ -228,8 +228,14 @@ Task<> Allocation::settle(AssignmentPtr assignment, std::optional<QueueEntry> ev
   if (ended && ended->output_bytes != job.output().size()) {
     outcome = {JobState::lost, "some of its output is missing from the journal"};
   }
-  co_await job.sync_output();
+  const std::optional<ShortOutput>& short_output = job.output().in_memory();
+  if (!short_output) {
+    co_await job.sync_output();
+  }
   m_store.together([&] {
+    if (short_output && !short_output->bytes.empty()) {
+      m_store.save_output(job.id(), *short_output);
+    }
     if (ended) {
       job.show([&](Job& status) { status.folder = ended->folder; });
     }

@@ -196,13 +196,14 @@ Task<> Upload::await_oldest() {
 }
 
 void Upload::remember() {
-  m_store.together([this] {
+  const auto note_versions = [this] {
     for (const Blob& blob : m_sent) {
       for (const auto& name : m_names[blob.sha256]) {
         m_store.set_last_version(m_site, name, blob);
       }
     }
-  });
+  };
+  m_store.together(note_versions, Durability::cached);  // Losing them costs only a larger delta.
 }
 
 }  // namespace gpurun

@@ -54,8 +54,14 @@ void Database::migrate(std::span<const char* const> migrations) {
   }
 }
 
-std::vector<Strings> Database::run(const std::string& sql, const std::vector<Value>& values) {
+std::vector<Strings> Database::run(const std::string& sql, const std::vector<Value>& values,
+                                   Durability durability) {
   try {
+    if (m_open_transactions == 0 && durability != m_durability) {
+      m_connection->sqlite.exec(durability == Durability::synced ? "PRAGMA synchronous = FULL"
+                                                                 : "PRAGMA synchronous = NORMAL");
+      m_durability = durability;
+    }
     auto& statement =
         m_connection->prepared.try_emplace(sql, m_connection->sqlite, sql).first->second;
     statement.tryReset();
@@ -87,14 +93,17 @@ int64_t Database::last_row_id() const {
   return m_connection->sqlite.getLastInsertRowid();
 }
 
-Database::Transaction::Transaction(Database& database) : m_database(database) {
-  m_database.execute("SAVEPOINT work");
+Database::Transaction::Transaction(Database& database, Durability durability)
+    : m_database(database) {
+  m_database.run("SAVEPOINT work", {}, durability);
+  ++m_database.m_open_transactions;
 }
 
 Database::Transaction::~Transaction() {
   if (!m_committed) {
     m_database.m_connection->sqlite.tryExec("ROLLBACK TO work; RELEASE work");
   }
+  --m_database.m_open_transactions;
 }
 
 void Database::Transaction::commit() {

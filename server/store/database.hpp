@@ -5,7 +5,7 @@
 #include <span>
 #include <variant>
 
-#include "schema/text.hpp"
+#include "common/files.hpp"
 
 namespace gpurun {
 
@@ -25,9 +25,10 @@ class Database {
   int64_t last_row_id() const;
 
   /// Rolls back unless it was committed. One within another counts only with that.
+  /// A power cut may undo a cached one, until the next synced one is committed.
   class Transaction {
    public:
-    explicit Transaction(Database& database);
+    explicit Transaction(Database& database, Durability durability = Durability::synced);
     Transaction(const Transaction&) = delete;
     Transaction& operator=(const Transaction&) = delete;
     ~Transaction();
@@ -40,11 +41,14 @@ class Database {
 
  private:
   using Value = std::variant<int64_t, std::optional<std::string>>;
-  std::vector<Strings> run(const std::string& sql, const std::vector<Value>& values);
+  std::vector<Strings> run(const std::string& sql, const std::vector<Value>& values,
+                           Durability durability = Durability::synced);
   void migrate(std::span<const char* const> migrations);
 
   struct Connection;
   std::unique_ptr<Connection> m_connection;
+  int m_open_transactions = 0;
+  Durability m_durability = Durability::synced;
 };
 
 }  // namespace gpurun

@@ -1,9 +1,14 @@
 #include "server/store/job_store.hpp"
 
+#include "common/sha256.hpp"
 #include "schema/json.hpp"
 
 namespace gpurun {
 namespace {
+
+/// A search looks at this many ids for a page, so that a page costs the same in a store of any
+/// size.
+constexpr int64_t k_search_span = 20'000;
 
 /// No job has the number 0, so a malformed id finds none.
 int64_t number_of(const std::string& id) {
@@ -19,39 +24,69 @@ std::vector<T> decode_all(const std::vector<Strings>& rows) {
   return values;
 }
 
+std::string state_condition(const std::set<JobState>& states) {
+  Strings names;
+  for (const JobState state : states) {
+    names.push_back(formatted("'{}'", name_of(state)));
+  }
+  return names.empty() ? "" : formatted("AND state IN ({})", join(names, ", "));
+}
+
+std::string like_pattern(std::string part) {
+  for (const char* special : {"\\", "%", "_"}) {
+    part = replace_all(std::move(part), special, formatted("\\{}", special));
+  }
+  return "%" + part + "%";
+}
+
 }  // namespace
 
-void JobStore::together(const std::function<void()>& work) {
-  Database::Transaction transaction(m_database);
+void JobStore::together(const std::function<void()>& work, Durability durability) {
+  Database::Transaction transaction(m_database, durability);
   work();
   transaction.commit();
 }
 
 void JobStore::insert(JobDetail& job, const std::optional<std::string>& request_key) {
   together([&] {
-    m_database.execute("INSERT INTO jobs VALUES (NULL, ?, ?, '', '', '')", request_key, job.site);
+    m_database.execute("INSERT INTO jobs VALUES (NULL, ?, ?, '', '', '', ?)", request_key, job.site,
+                       job.name);
     const int64_t number = m_database.last_row_id();
     job.id = std::to_string(number);
     write_status({.status = static_cast<const Job&>(job)});
     m_database.execute("INSERT INTO job_specs VALUES (?, ?, ?)", number, to_json(job.spec),
                        to_json(job.submission));
-    for (const auto& blob : blobs_of(job.spec)) {
-      m_database.execute("INSERT INTO job_blobs VALUES (?, ?)", number, blob.sha256);
-    }
+    add_blob_set(number, blobs_of(job.spec, Strings()));
+    add_blob_set(number, blobs_of({.needs = job.spec.needs}));
     add_event(job.id, {job.created_at, job.state, job.reason});
   });
 }
 
+void JobStore::add_blob_set(int64_t job, const std::vector<Blob>& blobs) {
+  if (blobs.empty()) {
+    return;
+  }
+  const std::string name = hash_bytes(to_json(blobs)).sha256;
+  m_database.execute("INSERT OR IGNORE INTO job_blob_sets VALUES (?, ?)", job, name);
+  if (m_database.execute("SELECT 1 FROM blob_sets WHERE name = ? LIMIT 1", name).empty()) {
+    for (const Blob& blob : blobs) {
+      m_database.execute("INSERT INTO blob_sets VALUES (?, ?)", name, blob.sha256);
+    }
+  }
+}
+
 void JobStore::update(const StoredJob& job, const std::optional<JobEvent>& event) {
-  together([&] {
+  const bool is_over = has_ended(job.status.state);
+  const auto write = [&] {
     write_status(job);
     if (event) {
       add_event(job.status.id, *event);
     }
-    if (has_ended(job.status.state)) {
+    if (is_over) {
       m_database.execute("DELETE FROM assignments WHERE job = ?", number_of(job.status.id));
     }
-  });
+  };
+  together(write, event && !is_over ? Durability::cached : Durability::synced);
 }
 
 void JobStore::set_submission(const std::string& id, const Submission& submission) {
@@ -63,6 +98,7 @@ void JobStore::write_status(const StoredJob& job) {
   m_database.execute("UPDATE jobs SET state = ?, status = ?, control = ? WHERE id = ?",
                      std::string(name_of(job.status.state)), to_json(job.status),
                      to_json(job.control), number_of(job.status.id));
+  m_changed.notify();
 }
 
 void JobStore::add_event(const std::string& id, const JobEvent& event) {
@@ -70,16 +106,25 @@ void JobStore::add_event(const std::string& id, const JobEvent& event) {
 }
 
 Strings JobStore::remove(const std::string& id) {
-  Strings blobs;
-  for (auto& row :
-       m_database.execute("SELECT sha256 FROM job_blobs WHERE job = ?", number_of(id))) {
-    blobs.push_back(std::move(row[0]));
-  }
-  m_database.execute("DELETE FROM jobs WHERE id = ?", number_of(id));
-  std::erase_if(blobs, [this](const std::string& sha256) {
-    return !m_database.execute("SELECT 1 FROM job_blobs WHERE sha256 = ? LIMIT 1", sha256).empty();
+  std::set<std::string> blobs;
+  together([&] {
+    const auto sets =
+        m_database.execute("SELECT blob_set FROM job_blob_sets WHERE job = ?", number_of(id));
+    m_database.execute("DELETE FROM jobs WHERE id = ?", number_of(id));
+    for (const Strings& set : sets) {
+      for (Strings& row :
+           m_database.execute("DELETE FROM blob_sets WHERE name = ?1 AND NOT EXISTS "
+                              "(SELECT 1 FROM job_blob_sets WHERE blob_set = ?1) RETURNING sha256",
+                              set[0])) {
+        blobs.insert(std::move(row[0]));
+      }
+    }
   });
-  return blobs;
+  m_changed.notify();
+  std::erase_if(blobs, [this](const std::string& sha256) {
+    return !m_database.execute("SELECT 1 FROM blob_sets WHERE sha256 = ? LIMIT 1", sha256).empty();
+  });
+  return {blobs.begin(), blobs.end()};
 }
 
 std::optional<StoredJob> JobStore::find(const std::string& id) const {
@@ -109,21 +154,36 @@ JobDetail JobStore::detail(const Job& status) const {
 }
 
 JobPage JobStore::list(const JobFilter& filter) const {
+  int64_t before = filter.before ? number_of(*filter.before) : std::numeric_limits<int64_t>::max();
+  int64_t floor = 0;
   // A condition is left out, not made always true, so that SQLite picks the right index.
-  const std::string query =
-      formatted("SELECT status FROM jobs WHERE id < ?1 {} {} ORDER BY id DESC LIMIT ?4",
-                filter.site ? "AND site = ?2" : "", filter.state ? "AND state = ?3" : "");
-  const int64_t before =
-      filter.before ? number_of(*filter.before) : std::numeric_limits<int64_t>::max();
-  JobPage page;
-  for (const auto& row : m_database.execute(query, before, filter.site,
-                                            std::string(name_of(filter.state.value_or(JobState{}))),
-                                            int64_t{filter.limit} + 1)) {
-    if (std::ssize(page.jobs) == filter.limit) {
-      page.next = page.jobs.back().id;
-    } else {
-      page.jobs.push_back(from_json<Job>(row[0]));
-    }
+  const std::string conditions =
+      formatted("id < ?1 {} {}", filter.site ? "AND site = ?2" : "",
+                state_condition(filter.state ? std::set{*filter.state} : filter.states));
+  const int64_t count = int64_t{filter.limit} + 1;
+  std::vector<Strings> rows;
+  if (filter.search) {
+    const int64_t newest = number_of(m_database.execute("SELECT max(id) FROM jobs").at(0).at(0));
+    before = std::min(before, newest + 1);
+    floor = std::max(before, k_search_span) - k_search_span;
+    rows = m_database.execute(
+        formatted("SELECT status FROM jobs WHERE id IN (SELECT id FROM jobs INDEXED BY "
+                  "jobs_for_search WHERE {} AND id >= ?4 AND (name LIKE ?5 ESCAPE '\\' OR id = ?6) "
+                  "ORDER BY id DESC LIMIT ?3) ORDER BY id DESC",
+                  conditions),
+        before, filter.site, count, floor, like_pattern(*filter.search), number_of(*filter.search));
+  } else {
+    rows = m_database.execute(
+        formatted("SELECT status FROM jobs WHERE {} ORDER BY id DESC LIMIT ?3", conditions), before,
+        filter.site, count);
+  }
+  const bool is_full = std::ssize(rows) == count;
+  rows.resize(rows.size() - (is_full ? 1 : 0));
+  JobPage page{decode_all<Job>(rows)};
+  if (is_full) {
+    page.next = page.jobs.back().id;
+  } else if (floor > 1) {
+    page.next = std::to_string(floor);
   }
   return page;
 }
@@ -131,10 +191,12 @@ JobPage JobStore::list(const JobFilter& filter) const {
 void JobStore::save(const AllocationRecord& allocation) {
   m_database.execute("INSERT OR REPLACE INTO allocations VALUES (?, ?)", allocation.name,
                      to_json(allocation));
+  m_changed.notify();
 }
 
 void JobStore::remove_allocation(const std::string& name) {
   m_database.execute("DELETE FROM allocations WHERE name = ?", name);
+  m_changed.notify();
 }
 
 std::vector<AllocationRecord> JobStore::allocations() const {
@@ -149,6 +211,17 @@ void JobStore::save(const AssignmentRecord& assignment) {
 std::vector<AssignmentRecord> JobStore::assignments() const {
   return decode_all<AssignmentRecord>(
       m_database.execute("SELECT record FROM assignments ORDER BY job"));
+}
+
+void JobStore::save_output(const std::string& id, const ShortOutput& output) {
+  m_database.execute("INSERT OR REPLACE INTO job_outputs VALUES (?, ?)", number_of(id),
+                     to_json(output));
+}
+
+std::optional<ShortOutput> JobStore::output(const std::string& id) const {
+  const auto rows =
+      m_database.execute("SELECT output FROM job_outputs WHERE job = ?", number_of(id));
+  return rows.empty() ? std::nullopt : std::optional(from_json<ShortOutput>(rows[0][0]));
 }
 
 void JobStore::save_results(const std::string& id, const StoredResults& results) {

@@ -13,10 +13,14 @@ CREATE TABLE jobs (
   site        TEXT NOT NULL,
   state       TEXT NOT NULL,
   status      TEXT NOT NULL,
-  control     TEXT NOT NULL
+  control     TEXT NOT NULL,
+  name        TEXT NOT NULL
 );
 CREATE INDEX jobs_by_state ON jobs (state, id);
 CREATE INDEX jobs_by_site ON jobs (site, id);
+CREATE INDEX jobs_by_site_and_state ON jobs (site, state, id);
+-- Covering, so that a search reads no status.
+CREATE INDEX jobs_for_search ON jobs (id, name, site, state);
 
 -- Apart from jobs, whose rows are rewritten at each change of state.
 CREATE TABLE job_specs (
@@ -31,12 +35,26 @@ CREATE TABLE job_events (
 );
 CREATE INDEX job_events_by_job ON job_events (job);
 
-CREATE TABLE job_blobs (
-  job    INTEGER NOT NULL REFERENCES jobs ON DELETE CASCADE,
+-- Of ended jobs that printed too little to be worth files of their own.
+CREATE TABLE job_outputs (
+  job    INTEGER PRIMARY KEY REFERENCES jobs ON DELETE CASCADE,
+  output TEXT NOT NULL
+);
+
+-- Jobs share sets of blobs, named by a hash, so that the same libraries or files add one row a job.
+CREATE TABLE blob_sets (
+  name   TEXT NOT NULL,
   sha256 TEXT NOT NULL,
-  PRIMARY KEY (job, sha256)
+  PRIMARY KEY (name, sha256)
 ) WITHOUT ROWID;
-CREATE INDEX job_blobs_by_hash ON job_blobs (sha256);
+CREATE INDEX blob_sets_by_hash ON blob_sets (sha256);
+
+CREATE TABLE job_blob_sets (
+  job      INTEGER NOT NULL REFERENCES jobs ON DELETE CASCADE,
+  blob_set TEXT NOT NULL,
+  PRIMARY KEY (job, blob_set)
+) WITHOUT ROWID;
+CREATE INDEX job_blob_sets_by_set ON job_blob_sets (blob_set);
 
 -- A row lasts until the site is rid of the allocation, which may be after its job is removed.
 CREATE TABLE allocations (

@@ -10,6 +10,8 @@
 namespace gpurun {
 namespace {
 
+constexpr uint64_t k_max_short_output = 16 * k_kib;
+
 OutputStream stream_after(uint64_t switch_count) {
   return switch_count % 2 == 0 ? OutputStream::out : OutputStream::err;
 }
@@ -26,9 +28,10 @@ void write_at(const Fd& file, uint64_t offset, std::string_view bytes, const Pat
 OutputLog::OutputLog(Path folder, uint64_t size)
     : m_folder(std::move(folder)), m_size(size), m_synced(size) {
   if (m_size == 0) {
-    return;  // A job that prints nothing needs no files.
+    m_short.emplace();
+    return;
   }
-  open_files();
+  open_files(0);
   // After a power cut the unsynced end may be zeros, which read as the largest offset.
   m_switch_count = size_of(m_switches.get()) / sizeof(uint64_t);
   while (m_switch_count > 0 && switch_at(m_switch_count - 1) >= m_size) {
@@ -39,27 +42,52 @@ OutputLog::OutputLog(Path folder, uint64_t size)
   }
 }
 
-void OutputLog::open_files() {
-  const int flags = O_RDWR | O_CREAT | (m_size == 0 ? O_TRUNC : 0);
+OutputLog::OutputLog(ShortOutput output)
+    : m_short(std::move(output)),
+      m_size(m_short->bytes.size()),
+      m_switch_count(m_short->switches.size()),
+      m_synced(m_size) {}
+
+void OutputLog::open_files(int flags) {
   make_folders(m_folder);
-  m_switches = open_file(m_folder / "switches", flags);
-  m_output = open_file(m_folder / "output", flags);
+  m_switches = open_file(m_folder / "switches", O_RDWR | O_CREAT | flags);
+  m_output = open_file(m_folder / "output", O_RDWR | O_CREAT | flags);
+}
+
+void OutputLog::move_to_files() {
+  if (m_short) {
+    open_files(O_TRUNC);
+    const auto& [bytes, switches] = *m_short;
+    write_at(m_output, 0, bytes, m_folder);
+    write_at(m_switches, 0,
+             {reinterpret_cast<const char*>(switches.data()), switches.size() * sizeof(uint64_t)},
+             m_folder);
+    m_short.reset();
+  }
 }
 
 void OutputLog::append(OutputStream stream, std::string_view bytes) {
   if (bytes.empty()) {
     return;
   }
-  if (!m_output) {
-    open_files();
+  if (m_size + bytes.size() > k_max_short_output) {
+    move_to_files();
   }
-  write_at(m_output, m_size, bytes, m_folder);
-  if (stream != stream_after(m_switch_count)) {
-    const uint64_t stored = m_size + 1;
-    write_at(m_switches, m_switch_count * sizeof stored,
-             {reinterpret_cast<const char*>(&stored), sizeof stored}, m_folder);
-    ++m_switch_count;
+  const bool switches = stream != stream_after(m_switch_count);
+  const uint64_t stored = m_size + 1;
+  if (m_short) {
+    m_short->bytes += bytes;
+    if (switches) {
+      m_short->switches.push_back(stored);
+    }
+  } else {
+    write_at(m_output, m_size, bytes, m_folder);
+    if (switches) {
+      write_at(m_switches, m_switch_count * sizeof stored,
+               {reinterpret_cast<const char*>(&stored), sizeof stored}, m_folder);
+    }
   }
+  m_switch_count += switches ? 1 : 0;
   m_size += bytes.size();
 }
 
@@ -68,6 +96,7 @@ Task<> OutputLog::sync() {
   if (reached == m_synced) {
     co_return;
   }
+  move_to_files();
   const bool is_new = m_synced == 0;
   const std::function<void()> sync_files = [&] {
     if (fdatasync(m_output.get()) != 0 || fdatasync(m_switches.get()) != 0) {
@@ -83,6 +112,9 @@ Task<> OutputLog::sync() {
 }
 
 uint64_t OutputLog::switch_at(uint64_t index) const {
+  if (m_short) {
+    return m_short->switches.at(index) - 1;
+  }
   uint64_t offset = 0;
   if (pread(m_switches.get(), &offset, sizeof offset, static_cast<off_t>(index * sizeof offset)) <
       0) {
@@ -111,7 +143,8 @@ OutputLog::Run OutputLog::run_at(uint64_t offset) const {
 }
 
 std::string OutputLog::read(uint64_t offset, size_t count) const {
-  std::string bytes = read_at(m_output.get(), offset, count);
+  std::string bytes =
+      m_short ? m_short->bytes.substr(offset, count) : read_at(m_output.get(), offset, count);
   if (bytes.size() != count) {
     fail(Problem::system, "{} has been cut short", m_folder / "output");
   }

@@ -86,6 +86,13 @@ BOOST_DESCRIBE_STRUCT(AllocationRecord, (),
                        submit_attempts, submitted, launched, scheduler_id, node, journal_offset,
                        output_job, output_bytes))
 
+/// All that a job has printed, in the form of output_log.hpp.
+struct ShortOutput {
+  std::string bytes;
+  std::vector<uint64_t> switches;
+};
+BOOST_DESCRIBE_STRUCT(ShortOutput, (), (bytes, switches))
+
 struct StoredResults {
   /// Unset unless the job has listed them at its end.
   std::optional<std::vector<ResultFile>> files;

@@ -79,6 +79,27 @@ TEST_F(JobStores, FreeOnlyUnsharedBlobsAndNeverReuseAnId) {
   EXPECT_NE(add({"next"}), id);
 }
 
+TEST_F(JobStores, KeepASetOfBlobsUntilItsLastJobGoes) {
+  const std::string first = add({"a", "b"});
+  const std::string second = add({"a", "b"});
+  EXPECT_THAT(store.remove(first), ElementsAre());
+  EXPECT_THAT(store.remove(second), ElementsAre("a", "b"));
+}
+
+TEST_F(JobStores, SyncAgainAfterAChangeThatWasOnlyCached) {
+  const auto mode_within = [&](Durability outer, Durability inner) {
+    std::string mode;
+    const auto look = [&] { mode = database.execute("SELECT * FROM pragma_synchronous")[0][0]; };
+    store.together([&] { store.together(look, inner); }, outer);
+    return mode;
+  };
+  const std::string normal = "1";
+  const std::string full = "2";
+  EXPECT_EQ(mode_within(Durability::cached, Durability::cached), normal);
+  EXPECT_EQ(database.execute("SELECT * FROM pragma_synchronous")[0][0], full);
+  EXPECT_EQ(mode_within(Durability::synced, Durability::cached), full);
+}
+
 /// As "out:TEXT" and "err:TEXT".
 Strings runs_of(const OutputLog& log) {
   Strings runs;
@@ -97,12 +118,43 @@ void print(OutputLog& log, std::string_view text) {
   }
 }
 
+Task<int> sync_and_end(OutputLog& log) {
+  co_await log.sync();
+  co_return 0;
+}
+
+void sync(OutputLog& log) {
+  run_event_loop(sync_and_end(log));
+}
+
+TEST_F(JobStores, KeepAShortOutputThatHasNoFiles) {
+  OutputLog log(scratch / "1", 0);
+  print(log, "1a\xff");
+  log.append(OutputStream::out, "\xfe");
+  const std::string id = add({"a"});
+  store.save_output(id, log.in_memory().value());
+  EXPECT_EQ(runs_of(OutputLog(store.output(id).value())), runs_of(log));
+  EXPECT_FALSE(file_exists(scratch / "1"));
+}
+
+TEST(OutputLog, MovesToFilesWhenItGrows) {
+  const Scratch scratch;
+  OutputLog log(scratch.path(), 0);
+  print(log, "1a2");
+  const std::string flood(k_mib, 'x');
+  log.append(OutputStream::out, flood);
+  EXPECT_FALSE(log.in_memory());
+  EXPECT_TRUE(runs_of(OutputLog(scratch.path(), log.size())) ==
+              (Strings{"err:1", "out:a", "err:2", "out:" + flood}));
+}
+
 TEST(OutputLog, IsTheSameAfterACrashAndAReplayFromAnyCheckpoint) {
   const std::string_view text = "12ab3c45d";
   for (size_t checkpoint = 0; checkpoint <= text.size(); ++checkpoint) {
     const Scratch scratch;
     OutputLog before(scratch / "1", 0);
     print(before, text);
+    sync(before);
     OutputLog after(scratch / "1", checkpoint);
     print(after, text.substr(checkpoint));
     EXPECT_THAT(runs_of(after),
@@ -116,6 +168,7 @@ TEST(OutputLog, DropsTheZerosThatAPowerCutLeaves) {
     const Scratch scratch;
     OutputLog before(scratch.path(), 0);
     print(before, text);
+    sync(before);
     const Strings synced = runs_of(before);
     for (const Path& file : {scratch / "output", scratch / "switches"}) {
       resize_file(file, file_size(file) + 19);
@@ -128,6 +181,7 @@ TEST(OutputLog, NeverPassesAShortFileForTheOutput) {
   const Scratch scratch;
   OutputLog log(scratch.path(), 0);
   print(log, "abc");
+  sync(log);
   resize_file(scratch / "output", 2);
   EXPECT_THAT(error_from([&] { runs_of(log); }), HasSubstr("cut short"));
 }
