@@ -101,7 +101,8 @@ std::shared_ptr<LiveJob> Jobs::get(const std::string& id) const {
     fail(Problem::not_found, "there is no job {}; see 'gpurun ls'", id);
   }
   if (auto output = m_store.output(id)) {
-    return std::make_shared<LiveJob>(*stored, OutputLog(std::move(*output)), m_store);
+    return std::make_shared<LiveJob>(*stored, OutputLog(m_folder / id, std::move(*output)),
+                                     m_store);
   }
   return make_live(*stored, stored->status.output_bytes);
 }

@@ -42,8 +42,9 @@ OutputLog::OutputLog(Path folder, uint64_t size)
   }
 }
 
-OutputLog::OutputLog(ShortOutput output)
-    : m_short(std::move(output)),
+OutputLog::OutputLog(Path folder, ShortOutput output)
+    : m_folder(std::move(folder)),
+      m_short(std::move(output)),
       m_size(m_short->bytes.size()),
       m_switch_count(m_short->switches.size()),
       m_synced(m_size) {}

@@ -19,8 +19,9 @@ class OutputLog {
   /// Whatever the files hold beyond `size` is taken for torn, and is written over.
   OutputLog(Path folder, uint64_t size);
   /// To be read only.
-  explicit OutputLog(ShortOutput output);
+  OutputLog(Path folder, ShortOutput output);
 
+  const Path& folder() const { return m_folder; }
   uint64_t size() const { return m_size; }
   /// All of it, unless it is in files.
   const std::optional<ShortOutput>& in_memory() const { return m_short; }

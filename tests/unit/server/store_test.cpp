@@ -133,7 +133,7 @@ TEST_F(JobStores, KeepAShortOutputThatHasNoFiles) {
   log.append(OutputStream::out, "\xfe");
   const std::string id = add({"a"});
   store.save_output(id, log.in_memory().value());
-  EXPECT_EQ(runs_of(OutputLog(store.output(id).value())), runs_of(log));
+  EXPECT_EQ(runs_of(OutputLog(log.folder(), store.output(id).value())), runs_of(log));
   EXPECT_FALSE(file_exists(scratch / "1"));
 }
 
