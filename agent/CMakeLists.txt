@@ -13,10 +13,14 @@ set_source_files_properties(${CMAKE_CURRENT_BINARY_DIR}/line_buffer_image.S
   PROPERTIES OBJECT_DEPENDS ${preload})
 add_dependencies(gpurun_line_buffer_image gpurun_line_buffer)
 
-gpurun_sources(sources . relay runner)
+gpurun_sources(sources . debug profile relay runner ssh)
 gpurun_library(gpurun_agent ${sources} $<TARGET_OBJECTS:gpurun_line_buffer_image>)
 # By bare name, so that a static link takes the archives.
 target_link_libraries(gpurun_agent PUBLIC gpurun_binary gpurun_build gpurun_transfer gpurun_workspace ssl crypto)
+if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/tracer/CMakeLists.txt)
+  add_subdirectory(tracer)
+  target_link_libraries(gpurun_agent PRIVATE gpurun_tracer_image)
+endif()
 
 add_executable(gpurun-agent main.cpp)
 target_link_libraries(gpurun-agent PRIVATE gpurun_agent)

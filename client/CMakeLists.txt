@@ -2,7 +2,7 @@ add_subdirectory(folder)
 
 gpurun_sources(sources . commands ide)
 gpurun_library(gpurun_client ${sources})
-target_link_libraries(gpurun_client PUBLIC gpurun_laptop gpurun_binary gpurun_build gpurun_folder)
+target_link_libraries(gpurun_client PUBLIC gpurun_laptop gpurun_binary gpurun_build gpurun_folder gpurun_transfer)
 
 add_executable(gpurun main.cpp)
 # Loading libstdc++ would take a third of the time that `gpurun ls` needs.

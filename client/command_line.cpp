@@ -2,299 +2,58 @@
 
 #include <CLI/CLI.hpp>
 
+#include "client/command_table.hpp"
 #include "client/console.hpp"
-#include "common/system.hpp"
 
 namespace gpurun {
 namespace {
 
-using Handler = Task<int> (*)(const Invocation&);
-
-int parse_count(std::string_view text) {
-  const auto number = parse_integer(text);
-  if (!number || !std::in_range<int>(*number)) {
-    fail(Problem::invalid, "'{}' is not a whole number", text);
-  }
-  return static_cast<int>(*number);
-}
-
-template <class Enum>
-Enum parse_choice(std::string_view text) {
-  const auto value = enum_named<Enum>(std::string(text));
-  if (!value) {
-    fail(Problem::invalid, "'{}' is not known; use one of: {}", text, enum_names<Enum>());
-  }
-  return *value;
-}
-
-std::string as_text(std::string_view text) {
-  return std::string(text);
-}
-
-std::string as_absolute_path(std::string_view text) {
-  return std::filesystem::absolute(text).lexically_normal();
-}
-
-/// `NAME=VALUE`, or `NAME` for its value here.
-void add_variable(Environment& environment, const std::string& assignment) {
-  const size_t equals = assignment.find('=');
-  const Environment here = current_environment();
-  if (equals != std::string::npos) {
-    environment[assignment.substr(0, equals)] = assignment.substr(equals + 1);
-  } else if (here.contains(assignment)) {
-    environment[assignment] = here.at(assignment);
+void declare(CLI::App& command, const OptionEntry& entry) {
+  const std::string names(entry.names);
+  const std::string help(entry.help);
+  const auto take = [&entry](const std::string& text) {
+    try {
+      entry.take(text);
+    } catch (const Error& error) {
+      fail(Problem::invalid, "{}: {}", entry.names, error.what());
+    }
+  };
+  const auto take_all = [take](const CLI::results_t& values) {
+    std::ranges::for_each(values, take);
+    return true;
+  };
+  if (entry.kind == OptionKind::flag) {
+    command.add_flag_callback(names, [take] { take(""); }, help);
+  } else if (entry.kind == OptionKind::flag_with_value) {
+    command.add_flag(names)
+        ->description(help)
+        ->option_text(formatted("[={}]", entry.placeholder))
+        ->each([take](const std::string& text) { take(text == "true" ? "" : text); });
+  } else if (entry.kind == OptionKind::value) {
+    command.add_option(names, take_all, help)
+        ->type_name(std::string(entry.placeholder))
+        ->take_all();
   } else {
-    fail(Problem::invalid, "{} is not set here; write {}=VALUE", assignment, assignment);
+    command.add_option(names, take_all, help)
+        ->required(entry.kind == OptionKind::operand)
+        ->type_name("");
   }
 }
 
-void add_link(Environment& links, const std::string& assignment) {
-  const size_t equals = assignment.find('=');
-  if (equals == std::string::npos || equals == 0 || equals + 1 == assignment.size()) {
-    fail(Problem::invalid, "'{}' is not NAME=CLUSTER_PATH, as in data=/scratch/me/data",
-         assignment);
+void declare(CLI::App& parent, const CommandEntry& entry, Invocation& invocation) {
+  parent.require_subcommand(0, 1);  // Or a second command word would replace the first.
+  CLI::App& command = *parent.add_subcommand(std::string(entry.name), std::string(entry.help));
+  command.footer("");
+  if (entry.handler != nullptr) {
+    command.callback([&] { invocation.command = entry.handler; });
   }
-  links[(Path(assignment.substr(0, equals)) / "").lexically_normal().parent_path()] =
-      assignment.substr(equals + 1);
+  for (const OptionEntry& option : entry.options) {
+    declare(command, option);
+  }
+  for (const CommandEntry& subcommand : entry.subcommands) {
+    declare(command, subcommand, invocation);
+  }
 }
-
-/// One command's options.
-class Options {
- public:
-  explicit Options(CLI::App* command) : m_command(command) {}
-
-  Options& flag(const std::string& name, bool& value, const std::string& help) {
-    m_command->add_flag(name, value, help);
-    return *this;
-  }
-
-  /// May be given many times.
-  Options& each(const std::string& name, const std::string& placeholder, const std::string& help,
-                const std::function<void(const std::string&)>& take) {
-    const auto take_all = [name, take](const CLI::results_t& values) {
-      try {
-        std::ranges::for_each(values, take);
-      } catch (const Error& error) {
-        fail(Problem::invalid, "{}: {}", name, error.what());
-      }
-      return true;
-    };
-    m_command->add_option(name, take_all, help)->type_name(placeholder)->take_all();
-    return *this;
-  }
-
-  Options& list(const std::string& name, const std::string& placeholder, const std::string& help,
-                Strings& target) {
-    return each(name, placeholder, help,
-                [&target](const std::string& text) { target.push_back(text); });
-  }
-
-  /// The last one counts.
-  template <class T>
-  Options& value(const std::string& name, const std::string& placeholder, const std::string& help,
-                 std::optional<T>& target, T (*parse)(std::string_view)) {
-    return each(name, placeholder, help,
-                [&target, parse](const std::string& text) { target = parse(text); });
-  }
-
-  Options& operand(const std::string& name, std::string& target, const std::string& help) {
-    m_command->add_option(name, target, help)->required()->type_name("");
-    return *this;
-  }
-
-  Options& optional_operand(const std::string& name, std::optional<std::string>& target,
-                            const std::string& help) {
-    return value(name, "", help, target, as_text);
-  }
-
- private:
-  CLI::App* m_command;
-};
-
-class CommandTable {
- public:
-  explicit CommandTable(Invocation& invocation) : m_invocation(invocation) {
-    m_app.set_version_flag("--version", "gpurun " GPURUN_VERSION);
-    m_app.footer(
-        "Start with: gpurun site add NAME --ssh USER@HOST; gpurun submit ./a.out --gpus 1");
-    add_submitting_commands();
-    add_job_commands();
-    add_program_commands();
-    add_site_commands(*m_app.add_subcommand("site", "Add and look after clusters"));
-    add_gateway_commands(
-        *m_app.add_subcommand("gateway", "The background service that keeps your jobs"));
-  }
-
-  CLI::App& app() { return m_app; }
-
- private:
-  Options add(CLI::App& parent, const std::string& name, Handler handler, const std::string& help) {
-    parent.require_subcommand(0, 1);  // Or a second command word would replace the first.
-    CLI::App* command = parent.add_subcommand(name, help);
-    command->footer("");
-    command->callback([this, handler] { m_invocation.command = handler; });
-    return Options(command)
-        .flag("--json", m_invocation.json, "Report in JSON")
-        .flag("-q,--quiet", m_invocation.quiet, "Say nothing but errors");
-  }
-
-  Options add_for_job(const std::string& name, Handler handler, const std::string& help) {
-    return add(m_app, name, handler, help)
-        .operand("ID", m_invocation.subject, "A job's id, or 'last'");
-  }
-
-  Options add_place_options(Options options) {
-    Resources& resources = m_invocation.job.resources;
-    return options
-        .value("--site", "NAME", "Where to run (default: the first site added)",
-               m_invocation.job.site, as_text)
-        .value("--partition", "NAME", "Slurm partition or Grid Engine queue", resources.partition,
-               as_text)
-        .value("--gpu-type", "TYPE", "The scheduler's name for a GPU model", resources.gpu_type,
-               as_text);
-  }
-
-  Options add_resource_options(Options options) {
-    JobSpec& job = m_invocation.job;
-    Resources& resources = job.resources;
-    return add_place_options(options)
-        .value("--gpus", "N", "GPUs, on one node (default: 1)", resources.gpus, parse_count)
-        .value("--cpus", "N", "CPU cores", resources.cpus, parse_count)
-        .value("--mem", "SIZE", "Memory in all, such as 16G", resources.mem, parse_size)
-        .value("--time", "DURATION",
-               "Time limit, such as 90m or 1:30:00 (default: 30m; for a hold, 4h)", resources.time,
-               parse_duration)
-        .value("--account", "NAME", "Slurm account or Grid Engine project", resources.account,
-               as_text)
-        .list("--scheduler-arg", "ARG", "One more argument for sbatch or qsub", job.scheduler_args)
-        .flag("--fresh", job.fresh, "Go to the scheduler, even if a hold fits");
-  }
-
-  Options add_job_options(Options options) {
-    JobSpec& job = m_invocation.job;
-    return add_resource_options(options)
-        .value("--hold", "DURATION",
-               "Keep the GPU for later jobs, until it has been idle this long", m_invocation.idle,
-               parse_duration)
-        .flag("--now", job.now, "Start at once through srun or qrsh, if something is free")
-        .list("--module", "NAME", "A module to load on the node (default: the CUDA that fits)",
-              job.modules)
-        .each("--env", "NAME[=VALUE]", "A variable for the program",
-              [&job](const std::string& assignment) { add_variable(job.env, assignment); })
-        .list("--out", "GLOB", "Bring back only the files that match", job.outputs)
-        .value("--name", "NAME", "What 'gpurun ls' calls the job", job.name, as_text)
-        .flag("-t,--tty", m_invocation.tty, "Give the program a full terminal, as ssh does")
-        .flag("--no-check", m_invocation.no_check, "Run it even if it seems certain to fail")
-        .flag("-d,--detach", m_invocation.detach,
-              "Print the job's id once it is queued, and return")
-        .flag("--dry-run", m_invocation.dry_run,
-              "Show the scheduler command and script, and submit nothing");
-  }
-
-  void add_launcher(const std::string& name, Handler handler, const std::string& help) {
-    JobSpec& job = m_invocation.job;
-    PackOptions& packing = m_invocation.packing;
-    add_job_options(add(m_app, name, handler, help))
-        .flag("--remote", job.remote, "PROGRAM is already on the cluster")
-        .list("--in", "PATH", "A file or folder to send along", packing.inputs)
-        .flag("--bare", packing.bare, "Send only what is named, not this folder")
-        .each("--link", "NAME=CLUSTER_PATH", "Show data that is on the cluster under NAME",
-              [&job](const std::string& assignment) { add_link(job.links, assignment); })
-        .value("--workdir", "CLUSTER_PATH", "Run in this folder of the cluster", job.workdir,
-               as_text)
-        .list("--nvcc-arg", "ARG", "One more argument for nvcc, if PROGRAM is a .cu file",
-              packing.nvcc_args);
-  }
-
-  void add_submitting_commands() {
-    add_launcher("submit", submit_command,
-                 "Run a program on a GPU node: submit PROGRAM [ARG...] [OPTION...] [-- ARG...]");
-    add_launcher("run", run_command,
-                 "The same, but cancelled if gpurun dies: run [OPTION...] PROGRAM [ARG...]");
-    add_job_options(
-        add_for_job("rerun", rerun_command, "Run a job again, with the very same files"));
-    add_resource_options(
-        add(m_app, "hold", hold_command, "Get a GPU, and keep it for the jobs that follow"))
-        .value("--idle", "DURATION", "End it after this long with no job (default: 10m)",
-               m_invocation.idle, parse_duration);
-    add(m_app, "release", release_command, "End holds, each as soon as its jobs are done")
-        .optional_operand("HOLD", m_invocation.hold_id, "A hold's id (default: all)")
-        .value("--site", "NAME", "Only this site's", m_invocation.job.site, as_text);
-  }
-
-  void add_job_commands() {
-    add(m_app, "ls", ls_command, "List jobs and holds")
-        .flag("--holds", m_invocation.holds_only, "Only the holds")
-        .flag("-a,--all", m_invocation.all, "All, not only the latest 50")
-        .value("--site", "NAME", "Only this site's", m_invocation.job.site, as_text)
-        .value("--state", "STATE", "Only those in this state", m_invocation.state,
-               parse_choice<JobState>);
-    add_for_job("status", status_command, "Show a job");
-    add_for_job("logs", logs_command, "Print a job's output")
-        .flag("-f,--follow", m_invocation.follow, "Go on until the job ends");
-    add_for_job("wait", wait_command, "Wait for a job, and exit with its status");
-    add_for_job("cancel", cancel_command, "End a job, and wait until the scheduler confirms it")
-        .flag("--force", m_invocation.force, "SIGKILL at once, with no SIGTERM first");
-    add_for_job("fetch", fetch_command, "Bring back the files that a job has written so far")
-        .list("--out", "GLOB", "Only those that match (default: the job's own --out)",
-              m_invocation.job.outputs)
-        .value("--to", "DIR", "(default: the folder that it was submitted from)",
-               m_invocation.folder, as_absolute_path);
-    add_for_job("rm", rm_command, "Remove an ended job, its output and its files on the cluster");
-  }
-
-  void add_program_commands() {
-    add(m_app, "inspect", inspect_command, "Show what a program needs, without running it")
-        .operand("PROGRAM", m_invocation.subject, "A Linux program or library");
-    add_place_options(add(m_app, "flags", flags_command, "Print the nvcc flags that fit a site"));
-    add_place_options(add(m_app, "doctor", doctor_command,
-                          "Check each step from your toolkit to a kernel on a GPU"));
-  }
-
-  void add_site_commands(CLI::App& parent) {
-    SiteSettings& site = m_invocation.site;
-    const auto add_for_site = [&](const std::string& name, Handler handler,
-                                  const std::string& help) {
-      return add(parent, name, handler, help)
-          .operand("NAME", m_invocation.subject, "Your name for the site");
-    };
-    const auto add_for_any_site = [&](const std::string& name, Handler handler,
-                                      const std::string& help) {
-      return add(parent, name, handler, help)
-          .optional_operand("NAME", m_invocation.job.site, "(default: the default site)");
-    };
-    add_for_site("add", site_add_command, "Log in, find the scheduler and install the agent")
-        .value("--ssh", "DEST", "The login node, as for ssh (default: this machine)", site.ssh,
-               as_text)
-        .value("--ssh-config", "FILE", "In place of ~/.ssh/config", site.ssh_config,
-               as_absolute_path)
-        .value("--transport", "openssh|libssh2", "(default: openssh)", site.transport,
-               parse_choice<TransportKind>)
-        .value("--scheduler", "slurm|sge|local", "(default: the one that answers)", site.scheduler,
-               parse_choice<SchedulerKind>)
-        .value("--preset", "NAME", "Ready settings for a known cluster, or 'none'", site.preset,
-               as_text)
-        .value("--partition", "NAME", "Partition or queue for its jobs", site.partition, as_text)
-        .value("--account", "NAME", "Account or project for its jobs", site.account, as_text)
-        .value("--work-dir", "DIR", "A folder that login and GPU nodes share (default: ~)",
-               site.work_dir, as_text);
-    add(parent, "ls", site_ls_command, "List sites");
-    add_for_any_site("show", site_show_command, "Show a site's settings and nodes");
-    add_place_options(add_for_any_site("probe", site_probe_command,
-                                       "Look at its GPU nodes, with a short job on each kind"));
-    add_for_any_site("login", site_login_command, "Log in now, answering any questions");
-    add_for_site("rm", site_rm_command, "Forget a site");
-  }
-
-  void add_gateway_commands(CLI::App& parent) {
-    add(parent, "status", gateway_status_command, "Show where it runs");
-    add(parent, "stop", gateway_stop_command,
-        "Stop it; jobs go on, and the next command starts it again");
-  }
-
-  Invocation& m_invocation;
-  CLI::App m_app{"Runs a program on a cluster's GPU as if it ran here.", "gpurun"};
-};
 
 /// `-` and negative numbers do not.
 bool looks_like_option(const std::string& argument) {
@@ -326,8 +85,8 @@ Strings::const_iterator take_option(const CLI::App& command, Strings::const_iter
 
 /// Moves the program and its arguments into `job`, and returns what is left for CLI11, which would
 /// read meaning into arguments such as `ls` and `[1,2]`.
-Strings take_program(const CLI::App& command, const Strings& arguments, JobSpec& job) {
-  const bool options_anywhere = command.get_name() == "submit";
+Strings take_program(const CLI::App& command, ProgramPlace place, const Strings& arguments,
+                     JobSpec& job) {
   Strings options = {command.get_name()};
   Strings program;
   bool in_options = true;
@@ -338,7 +97,7 @@ Strings take_program(const CLI::App& command, const Strings& arguments, JobSpec&
       next = take_option(command, next, arguments.end(), options);
     } else {
       program.push_back(*next);
-      in_options = in_options && options_anywhere;
+      in_options = in_options && place == ProgramPlace::among_options;
     }
   }
   if (!program.empty()) {
@@ -362,12 +121,23 @@ std::string full_name(const CLI::App& command) {
 
 std::optional<Invocation> parse_command_line(const Strings& arguments) {
   Invocation invocation;
-  CommandTable table(invocation);
-  CLI::App& app = table.app();
+  const CommandEntry table = command_table(invocation);
+  CLI::App app{std::string(table.help), std::string(table.name)};
+  app.set_version_flag("--version", "gpurun " GPURUN_VERSION);
+  app.footer("Start with: gpurun site add NAME --ssh USER@HOST; gpurun submit ./a.out --gpus 1");
   const std::string first = arguments.empty() ? "" : arguments[0];
-  Strings options = first == "submit" || first == "run"
-                        ? take_program(*app.get_subcommand(first), arguments, invocation.job)
-                        : arguments;
+  const auto named = std::ranges::find(table.subcommands, first, &CommandEntry::name);
+  Strings options = arguments;
+  if (named == table.subcommands.end()) {
+    for (const CommandEntry& entry : table.subcommands) {
+      declare(app, entry, invocation);
+    }
+  } else {
+    declare(app, *named, invocation);  // Declaring them all would be a tenth of a short job.
+    if (named->program != ProgramPlace::none) {
+      options = take_program(*app.get_subcommand(first), named->program, arguments, invocation.job);
+    }
+  }
   std::ranges::reverse(options);
   try {
     app.parse(options);

@@ -1,4 +1,4 @@
-// The table of commands and options. The only place that includes CLI11.
+// Reads the command line, by the table of commands. The only place that includes CLI11.
 #pragma once
 
 #include "client/invocation.hpp"

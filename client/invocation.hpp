@@ -25,6 +25,28 @@ struct Invocation {
   /// Where to fetch to.
   std::optional<std::string> folder;
 
+  /// As typed; see apply_profile_options().
+  std::optional<std::string> profile;
+  std::optional<std::string> sanitize;
+  Strings tool_args;
+  /// What 'gpurun profile' shows in place of the summary, and how.
+  bool gpu_trace = false;
+  bool csv = false;
+  std::optional<std::string> diff;
+  std::optional<std::string> trace_file;
+
+  /// How 'debug' and 'ssh' are offered, if not by starting the debugger or ssh itself.
+  bool stdio = false;
+  std::optional<uint16_t> port;
+  std::optional<std::string> debugger;
+  /// For the debugger, or for ssh.
+  Strings client_args;
+  std::optional<std::string> stdin_file;
+  /// The program that an IDE's settings are for.
+  std::optional<std::string> ide_program;
+
+  bool print_only = false;
+  bool purge = false;
   bool tty = false;
   bool holds_only = false;
   bool no_check = false;
@@ -47,6 +69,12 @@ Task<int> wait_command(const Invocation& invocation);
 Task<int> cancel_command(const Invocation& invocation);
 Task<int> fetch_command(const Invocation& invocation);
 Task<int> rm_command(const Invocation& invocation);
+Task<int> profile_command(const Invocation& invocation);
+Task<int> dashboard_command(const Invocation& invocation);
+
+Task<int> debug_command(const Invocation& invocation);
+Task<int> ssh_command(const Invocation& invocation);
+Task<int> ide_command(const Invocation& invocation);
 
 Task<int> hold_command(const Invocation& invocation);
 Task<int> release_command(const Invocation& invocation);

@@ -14,6 +14,7 @@ namespace gpurun {
 
 struct Process::State {
   pid_t pid = 0;
+  bool has_own_group = true;
   std::optional<ExitStatus> status;
   Event ended;
 };
@@ -78,6 +79,11 @@ Path executable_of(const Command& command, const Environment& environment) {
   return *found;
 }
 
+[[noreturn]] void fail_to_run(const Path& executable, int error) {
+  fail(error == ENOENT ? Problem::not_found : Problem::system, "cannot run {}: {}", executable,
+       describe_errno(error));
+}
+
 pid_t start_process(const Command& command, const StandardStreams& streams) {
   const Environment environment =
       command.environment ? *command.environment : current_environment();
@@ -112,15 +118,15 @@ pid_t start_process(const Command& command, const StandardStreams& streams) {
   posix_spawnattr_setsigmask(&attributes, &signals);
   sigfillset(&signals);
   posix_spawnattr_setsigdefault(&attributes, &signals);
+  constexpr short k_flags = POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF;
   posix_spawnattr_setflags(&attributes,
-                           POSIX_SPAWN_SETSID | POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF);
+                           command.shares_terminal ? k_flags : k_flags | POSIX_SPAWN_SETSID);
 
   pid_t pid = 0;
   const int error = posix_spawn(&pid, executable.c_str(), &actions, &attributes,
                                 c_strings(arguments).data(), c_strings(assignments).data());
   if (error != 0) {
-    fail(error == ENOENT ? Problem::not_found : Problem::system, "cannot run {}: {}", executable,
-         describe_errno(error));
+    fail_to_run(executable, error);
   }
   return pid;
 }
@@ -136,6 +142,7 @@ Process::Process(const Command& command, const StandardStreams& streams)
     : m_state(std::make_shared<State>()) {
   Reaper& children = reaper();
   m_state->pid = start_process(command, streams);
+  m_state->has_own_group = !command.shares_terminal;
   children.watch(m_state);
 }
 
@@ -157,8 +164,18 @@ Task<ExitStatus> Process::wait() const {
 
 void Process::signal(int number) const {
   if (!m_state->status) {
-    kill(-m_state->pid, number);
+    kill(m_state->has_own_group ? -m_state->pid : m_state->pid, number);
   }
+}
+
+void become(const Command& command) {
+  const Environment environment = command.environment.value_or(current_environment());
+  const Path executable = executable_of(command, environment);
+  Strings arguments = command.argv;
+  Strings assignments = as_assignments(environment);
+  std::ignore = std::signal(SIGPIPE, SIG_DFL);  // The event loop ignores it.
+  execve(executable.c_str(), c_strings(arguments).data(), c_strings(assignments).data());
+  fail_to_run(executable, errno);
 }
 
 struct Collector::State {

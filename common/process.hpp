@@ -1,5 +1,5 @@
-// Child processes. Each starts in a session of its own, with default signal handling and no
-// descriptors but the standard three.
+// Child processes. Each starts with default signal handling and no descriptors but the standard
+// three, and as a rule in a session of its own.
 #pragma once
 
 #include <sys/types.h>
@@ -16,6 +16,8 @@ struct Command {
   /// Default: argv[0], looked up in the environment's PATH.
   Path executable;
   Path folder;
+  /// It stays in this process's group, so it shares the terminal and gets its Ctrl-C.
+  bool shares_terminal = false;
 };
 
 /// Descriptors for the child; -1 stands for /dev/null.
@@ -43,7 +45,7 @@ class Process {
   pid_t pid() const;
   const std::optional<ExitStatus>& status() const;
   Task<ExitStatus> wait() const;
-  /// To its whole process group; nothing once it has ended.
+  /// To its whole process group, if it has its own; nothing once it has ended.
   void signal(int number) const;
 
   struct State;
@@ -51,6 +53,10 @@ class Process {
  private:
   std::shared_ptr<State> m_state;
 };
+
+/// Becomes the command, with all that this process has open. Only `argv`, `environment` and
+/// `executable` count.
+[[noreturn]] void become(const Command& command);
 
 /// Gathers what a child writes to a pipe, keeping the last `limit` bytes.
 class Collector {

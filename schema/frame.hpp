@@ -32,6 +32,11 @@ enum class FrameKind : uint32_t {
   remove_files = 14,
   list_results = 18,
   read_result = 19,
+  // Tunnels (tunnel.hpp)
+  open_tunnel = 20,
+  tunnel_data = 21,
+  tunnel_credit = 22,
+  tunnel_end = 23,
   // Blobs, to a relay or a runner (transfer.hpp)
   find_blobs = 15,
   blob_piece = 16,
@@ -44,6 +49,7 @@ enum class FrameKind : uint32_t {
   stop_job = 104,
   resize_terminal = 105,
   hold_terms = 106,
+  dial_tunnel = 107,
   // Records from a runner (journal.hpp)
   runner_started = 200,
   job_started = 201,
@@ -52,6 +58,12 @@ enum class FrameKind : uint32_t {
   job_ended = 204,
   node_learnt = 206,
   runner_ended = 205,
+  hold_used = 207,
+  // Measurements, among those records (measurements.hpp)
+  trace_totals = 210,
+  timeline_piece = 211,
+  gpu_samples = 212,
+  job_note = 213,
 };
 
 constexpr size_t k_frame_header_size = 24;

@@ -32,6 +32,42 @@ paths:
         '204': {description: It is stopping. The connection closes when the process has ended.}
         default: {$ref: '#/components/responses/Error'}
 
+  /v1/blobs/missing:
+    post:
+      summary: Ask which blobs the gateway lacks, and how much it has of each
+      requestBody:
+        content:
+          application/json:
+            schema: {type: object, properties: {blobs: {type: array, items: {$ref: '#/components/schemas/Blob'}}}}
+      responses:
+        '200':
+          description: Those that it lacks. An interrupted upload can go on from `received`.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [blobs]
+                properties:
+                  blobs:
+                    type: array
+                    items:
+                      type: object
+                      required: [blob, received]
+                      properties: {blob: {$ref: '#/components/schemas/Blob'}, received: {type: integer}}
+        default: {$ref: '#/components/responses/Error'}
+
+  /v1/blobs/pieces:
+    post:
+      summary: Upload compressed pieces and deltas
+      description: The error `missing_blobs` means that a base or an earlier piece is gone; ask what is missing, and send it with no base.
+      requestBody:
+        description: Up to 8 MiB of the frames `BlobPiece` and `BlobBatch` of `schema/transfer.hpp`.
+        content:
+          application/octet-stream: {}
+      responses:
+        '204': {description: They are stored.}
+        default: {$ref: '#/components/responses/Error'}
+
   /v1/blobs/{sha256}:
     put:
       summary: Upload a file's content
@@ -616,6 +652,16 @@ components:
         args: {$ref: '#/components/schemas/ByteStrings'}
         remote: {type: boolean}
         files: {type: array, items: {$ref: '#/components/schemas/InputFile'}}
+        packs:
+          description: Small files as one blob, their contents end to end. A file in a pack needs no blob of its own.
+          type: array
+          items:
+            type: object
+            required: [sha256, size, files]
+            properties:
+              sha256: {type: string}
+              size: {type: integer, maximum: 1048576}
+              files: {description: Places in the job's `files`., type: array, items: {type: integer}}
         folders: {$ref: '#/components/schemas/ByteStrings', description: To be made even if no file is in them.}
         links: {$ref: '#/components/schemas/Environment', description: From a name in the job's folder to a path at the site.}
         outputs: {$ref: '#/components/schemas/ByteStrings', description: Patterns for the results that are wanted.}
@@ -628,6 +674,14 @@ components:
         build:
           description: Compiled on the node if `program` is not among `files`, or does not fit there.
           oneOf: [{$ref: '#/components/schemas/SourceBuild'}, {type: 'null'}]
+        profile: {type: [object, 'null']}
+        debug:
+          description: Run the program under a gdbserver, which waits for a tunnel. Only for a `bound` job.
+          type: [object, 'null']
+          additionalProperties: false
+          properties:
+            meeting: {type: string, description: "Letters and digits, as the `TunnelRequest` will give them."}
+            cuda: {type: [string, 'null'], description: "The release of the caller's cuda-gdb, such as `13.0`."}
         probe: {type: boolean, description: "Load every toolkit, and replace what is known of this kind of node."}
         env: {$ref: '#/components/schemas/Environment'}
         modules: {$ref: '#/components/schemas/Strings', description: In place of the site's.}
@@ -705,6 +759,8 @@ components:
             total: {type: integer}
         link_problem: {type: [string, 'null'], description: Why there is no news of it just now.}
         notes: {$ref: '#/components/schemas/Strings', description: What its submitter should know.}
+        has_profile: {type: boolean}
+        gpu_peaks: {type: [object, 'null']}
         output_bytes: {type: integer}
         created_at: {type: string, format: date-time}
         queued_at: {type: [string, 'null'], format: date-time}
@@ -814,6 +870,8 @@ components:
         query_interval: {type: [integer, 'null']}
         file_delay: {type: [integer, 'null']}
         direct: {type: [boolean, 'null']}
+        holds: {type: [boolean, 'null']}
+        sshd: {type: [boolean, 'null']}
 
     SiteInfo:
       type: object
@@ -876,6 +934,7 @@ components:
               libraries: &sonames {type: [array, 'null'], items: {type: string}}
               forward_compatible: {type: [boolean, 'null']}
         profilers: {$ref: '#/components/schemas/Strings'}
+        missing_profilers: {$ref: '#/components/schemas/Strings'}
         libraries: *sonames
 
     Question:

@@ -11,6 +11,10 @@ list(REMOVE_ITEM sources log.cpp)
 gpurun_library(gpurun_server ${sources})
 target_link_libraries(gpurun_server
   PUBLIC gpurun_laptop gpurun_fit gpurun_transfer SQLiteCpp PkgConfig::libraries gpurun_log)
+if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/web/CMakeLists.txt)
+  add_subdirectory(web)
+  target_link_libraries(gpurun_server PUBLIC gpurun_dashboard)
+endif()
 
 add_executable(gpurun-gateway main.cpp)
 target_link_libraries(gpurun-gateway PRIVATE gpurun_server)
