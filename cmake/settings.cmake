@@ -37,7 +37,7 @@ target_compile_options(gpurun_settings INTERFACE
 # GCC 12 is wrong about overlaps in std::string's operators, and about Asio's coroutine frames; and
 # in a unity build it takes every source file for a header.
 target_compile_options(gpurun_settings INTERFACE
-  $<$<CXX_COMPILER_ID:GNU>:-Wno-restrict -Wno-mismatched-new-delete -Wno-subobject-linkage>)
+  $<$<COMPILE_LANG_AND_ID:CXX,GNU>:-Wno-restrict -Wno-mismatched-new-delete -Wno-subobject-linkage>)
 target_link_options(gpurun_settings INTERFACE -Wl,--gc-sections)
 target_link_libraries(gpurun_settings INTERFACE Boost::headers Threads::Threads)
 if(GPURUN_SANITIZE)
@@ -63,4 +63,20 @@ function(gpurun_library name)
   else()
     target_precompile_headers(${name} PRIVATE ${PROJECT_SOURCE_DIR}/cmake/precompiled.hpp)
   endif()
+endfunction()
+
+# Links the C++ runtime and the named libraries into a program, which then starts sooner and runs
+# on other distributions. Whatever asks for one of them by its bare name gets the archive.
+function(gpurun_link_statically program)
+  if(GPURUN_SANITIZE)
+    return()
+  endif()
+  set(folder ${CMAKE_CURRENT_BINARY_DIR}/archives)
+  file(MAKE_DIRECTORY ${folder})
+  foreach(name ${ARGN})
+    find_library(${name}_archive lib${name}.a REQUIRED)
+    file(CREATE_LINK ${${name}_archive} ${folder}/lib${name}.a SYMBOLIC)
+  endforeach()
+  target_link_options(${program} PRIVATE -L${folder} -static-libstdc++ -static-libgcc)
+  target_sources(${program} PRIVATE ${PROJECT_SOURCE_DIR}/common/older_glibc.c)
 endfunction()

@@ -12,7 +12,9 @@ namespace gpurun {
 
 enum class Problem {
   invalid,       ///< Bad input.
-  unauthorized,  ///< Neither the socket's owner nor the token.
+  unauthorized,  ///< Neither the socket's owner nor a valid token.
+  forbidden,     ///< Not for this caller.
+  outdated,      ///< The gateway is older than the client.
   not_found,
   conflict,  ///< Fine in itself, but not in the present state.
   too_large,
@@ -23,8 +25,9 @@ enum class Problem {
   disconnected,  ///< An open connection broke; what was under way may or may not have happened.
   system,        ///< The operating system said no.
 };
-BOOST_DESCRIBE_ENUM(Problem, invalid, unauthorized, not_found, conflict, too_large, missing_blobs,
-                    refused, login_needed, unreachable, disconnected, system)
+BOOST_DESCRIBE_ENUM(Problem, invalid, unauthorized, forbidden, outdated, not_found, conflict,
+                    too_large, missing_blobs, refused, login_needed, unreachable, disconnected,
+                    system)
 
 class Error : public std::runtime_error {
  public:

@@ -9,11 +9,14 @@ unsigned status_for(Problem problem) {
       return 400;
     case Problem::unauthorized:
       return 401;
+    case Problem::forbidden:
+      return 403;
     case Problem::not_found:
       return 404;
     case Problem::conflict:
     case Problem::missing_blobs:
     case Problem::login_needed:
+    case Problem::outdated:
       return 409;
     case Problem::too_large:
       return 413;
