@@ -63,8 +63,9 @@ class Follower {
   }
 
   Task<> take_output(std::string_view message) {
-    const bool read = co_await console().write_output(static_cast<OutputStream>(message.at(0)),
-                                                      message.substr(1));
+    const auto stream =
+        m_options.all_on_stderr ? OutputStream::err : static_cast<OutputStream>(message.at(0));
+    const bool read = co_await console().write_output(stream, message.substr(1));
     if (!read) {
       throw OutputClosed();
     }

@@ -54,6 +54,25 @@ void validate_files(const std::vector<InputFile>& files) {
   }
 }
 
+void validate_packs(const JobSpec& spec) {
+  std::vector<bool> is_packed(spec.files.size());
+  for (const Pack& pack : spec.packs) {
+    uint64_t size = 0;
+    for (const uint32_t place : pack.files) {
+      if (place >= is_packed.size() || is_packed[place]) {
+        fail(Problem::invalid, "a pack lists file {}; list each place in 'files' once at most",
+             place);
+      }
+      is_packed[place] = true;
+      size += std::min(spec.files[place].size, k_max_pack_size + 1);
+    }
+    if (pack.files.empty() || size != pack.size || size > k_max_pack_size) {
+      fail(Problem::invalid, "a pack must be as large as its files together, and {} at most",
+           format_size(k_max_pack_size));
+    }
+  }
+}
+
 void validate_program(const JobSpec& spec) {
   if (spec.program.empty()) {
     fail(Problem::invalid, "the job names no program; set 'program'");
@@ -68,6 +87,19 @@ void validate_program(const JobSpec& spec) {
   } else if (!spec.remote && std::ranges::count(spec.files, spec.program, &InputFile::path) == 0) {
     fail(Problem::invalid, "the program '{}' is not among the job's files; add it or set 'remote'",
          spec.program);
+  }
+}
+
+void validate_profile(const ProfileRequest& profile) {
+  for (const auto& argument : profile.args) {
+    validate_c_string("a tool's argument", argument);
+  }
+  if (profile.tool == ProfileTool::tracer && !profile.args.empty()) {
+    fail(Problem::invalid,
+         "--tool-arg is for NVIDIA's tools; add --profile=nvprof, nsys or ncu, or --sanitize");
+  }
+  if (profile.cupti) {
+    validate_name("name for CUPTI", profile.cupti->soname, ".");
   }
 }
 
@@ -110,12 +142,26 @@ std::vector<Blob> blobs_of(const JobSpec& spec, const std::optional<Strings>& li
       blobs.push_back(blob);
     }
   };
-  std::ranges::for_each(spec.files, add);
+  std::vector<bool> is_packed(spec.files.size());
+  for (const Pack& pack : spec.packs) {
+    add(pack);
+    for (const uint32_t place : pack.files) {
+      is_packed.at(place) = true;
+    }
+  }
+  for (size_t place = 0; place < spec.files.size(); ++place) {
+    if (!is_packed[place]) {
+      add(spec.files[place]);
+    }
+  }
   if (spec.stdin_file) {
     add(*spec.stdin_file);
   }
   if (spec.build) {
     std::ranges::for_each(spec.build->files, add);
+  }
+  if (spec.profile && spec.profile->cupti && spec.profile->cupti->blob) {
+    add(*spec.profile->cupti->blob);
   }
   if (spec.needs) {
     for (const Library& library : spec.needs->libraries) {
@@ -169,6 +215,7 @@ void validate(const JobSpec& spec) {
     }
   }
   validate_files(spec.files);
+  validate_packs(spec);
   std::ranges::for_each(spec.folders, validate_path);
   for (const auto& [name, target] : spec.links) {
     validate_path(name);
@@ -184,6 +231,15 @@ void validate(const JobSpec& spec) {
   }
   if (spec.name && spec.name->size() > k_max_name_length) {
     fail(Problem::invalid, "the job's name is too long; keep it to {} bytes", k_max_name_length);
+  }
+  if (spec.profile) {
+    validate_profile(*spec.profile);
+  }
+  if (spec.debug && !is_word(spec.debug->meeting, "")) {
+    fail(Problem::invalid, "debug.meeting must be letters and digits");
+  }
+  if (spec.debug && spec.profile) {
+    fail(Problem::invalid, "a program under a debugger cannot be profiled; ask for one of them");
   }
   validate_environment(spec.env);
   validate_modules(spec.modules);

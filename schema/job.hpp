@@ -41,6 +41,15 @@ struct InputFile : Blob {
 };
 BOOST_DESCRIBE_STRUCT(InputFile, (Blob), (path, executable, modified))
 
+/// Small files that travel and are cached as one blob: their contents, end to end.
+struct Pack : Blob {
+  /// Places in JobSpec::files.
+  std::vector<uint32_t> files;
+};
+BOOST_DESCRIBE_STRUCT(Pack, (Blob), (files))
+
+constexpr uint64_t k_max_pack_size = k_mib;
+
 /// A file that a program has made or changed.
 struct ResultFile {
   std::string path;
@@ -125,11 +134,35 @@ struct ProgramNeeds {
 };
 BOOST_DESCRIBE_STRUCT(ProgramNeeds, (), (facts, name, programs, libraries, glibc, nvcc, check))
 
+/// gpurun's own tracer, or one of NVIDIA's tools.
+enum class ProfileTool { tracer, nvprof, nsys, ncu, sanitizer };
+BOOST_DESCRIBE_ENUM(ProfileTool, tracer, nvprof, nsys, ncu, sanitizer)
+
+struct ProfileRequest {
+  ProfileTool tool = ProfileTool::tracer;
+  /// For NVIDIA's tool, after gpurun's own.
+  Strings args;
+  /// The laptop's, for a node that has none which suits its driver.
+  std::optional<Library> cupti;
+};
+BOOST_DESCRIBE_STRUCT(ProfileRequest, (), (tool, args, cupti))
+
+/// Run the program under a gdbserver, which waits for a tunnel to a debugger.
+struct DebugRequest {
+  /// As the TunnelRequest will name it.
+  std::string meeting;
+  /// The CUDA release of the user's cuda-gdb, if there is one.
+  std::optional<std::string> cuda;
+};
+BOOST_DESCRIBE_STRUCT(DebugRequest, (), (meeting, cuda))
+
 struct JobSpec {
   std::string program;
   Strings args;
   bool remote = false;
   std::vector<InputFile> files;
+  /// A file that is in one of these needs no blob of its own.
+  std::vector<Pack> packs;
   /// To be made even though no file is in them.
   Strings folders;
   /// From a name in the job's folder to a path at the site.
@@ -159,11 +192,13 @@ struct JobSpec {
   std::optional<std::string> workdir;
   /// The submitter's folder, to which results return.
   std::optional<std::string> origin;
+  std::optional<ProfileRequest> profile;
+  std::optional<DebugRequest> debug;
 };
 BOOST_DESCRIBE_STRUCT(JobSpec, (),
-                      (program, args, remote, files, folders, links, outputs, stdin_file, needs,
-                       build, probe, env, modules, name, site, resources, scheduler_args, terminal,
-                       attachment, hold, fresh, now, workdir, origin))
+                      (program, args, remote, files, packs, folders, links, outputs, stdin_file,
+                       needs, build, probe, env, modules, name, site, resources, scheduler_args,
+                       terminal, attachment, hold, fresh, now, workdir, origin, profile, debug))
 
 /// The job's blobs, once each: of its libraries, all or only those with these sonames.
 std::vector<Blob> blobs_of(const JobSpec& spec,
@@ -190,6 +225,15 @@ struct Progress {
 };
 BOOST_DESCRIBE_STRUCT(Progress, (), (done, total))
 
+/// The most that any sample showed of any one of the job's GPUs; unset where a GPU cannot tell.
+struct GpuPeaks {
+  std::optional<int> use_percent;
+  std::optional<ByteSize> memory;
+  std::optional<int> power_watts;
+  bool operator==(const GpuPeaks&) const = default;
+};
+BOOST_DESCRIBE_STRUCT(GpuPeaks, (), (use_percent, memory, power_watts))
+
 struct Job {
   std::string id;
   std::string name;
@@ -210,6 +254,9 @@ struct Job {
   std::optional<Progress> upload;
   std::optional<std::string> link_problem;
   Strings notes;
+  /// It runs, or ran, under the tracer.
+  bool has_profile = false;
+  std::optional<GpuPeaks> gpu_peaks;
   uint64_t output_bytes = 0;
   Timestamp created_at;
   std::optional<Timestamp> queued_at;
@@ -219,8 +266,8 @@ struct Job {
 BOOST_DESCRIBE_STRUCT(Job, (),
                       (id, name, site, state, reason, exit_code, resources, modules, hold,
                        scheduler_id, node, visible_gpus, gpu_model, toolkit, shipped, folder,
-                       upload, link_problem, notes, output_bytes, created_at, queued_at, started_at,
-                       ended_at))
+                       upload, link_problem, notes, has_profile, gpu_peaks, output_bytes,
+                       created_at, queued_at, started_at, ended_at))
 
 struct JobEvent {
   Timestamp at;

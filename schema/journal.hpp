@@ -46,10 +46,13 @@ struct StartJob {
   bool time_is_stated = true;
   /// Some of its blobs were written on the login node a short while ago.
   bool blobs_may_be_late = true;
+  /// For the file that one of NVIDIA's tools writes, without its suffix.
+  std::string report_name;
 };
 BOOST_DESCRIBE_STRUCT(StartJob, (),
                       (job, spec, shell, setup, cuda_paths, launch_wrapper, gpu_owner, local,
-                       libraries, ship_glibc, learn, time_is_stated, blobs_may_be_late))
+                       libraries, ship_glibc, learn, time_is_stated, blobs_may_be_late,
+                       report_name))
 
 /// Makes the runner stay for further jobs. The latest terms hold; an idle time of 0 releases it.
 struct HoldTerms {

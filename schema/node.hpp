@@ -39,13 +39,15 @@ struct NodeFacts {
   std::vector<Toolkit> toolkits;
   /// Those of nvprof, nsys, ncu and compute-sanitizer that were found.
   Strings profilers;
+  /// Those that were looked for in every toolkit, in vain.
+  Strings missing_profilers;
   /// Sonames of the toolkit libraries that the loader finds with no module loaded. If this is set,
   /// an empty `toolkits` means that there are none.
   std::optional<Strings> libraries;
 };
 BOOST_DESCRIBE_STRUCT(NodeFacts, (),
                       (host, architecture, cpu, glibc, has_gpu, gpus, driver, driver_cuda, toolkits,
-                       profilers, libraries))
+                       profilers, missing_profilers, libraries))
 
 /// Nodes that the scheduler does not tell apart.
 struct NodeKind {

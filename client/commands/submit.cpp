@@ -1,4 +1,6 @@
 // submit, run and rerun.
+#include "client/commands/submit.hpp"
+
 #include <sys/ioctl.h>
 #include <unistd.h>
 
@@ -90,7 +92,7 @@ void tell_what_travels(const Selection& selection) {
 }
 
 Task<int> launch(const Invocation& invocation, GatewayClient& gateway, JobSpec spec,
-                 Package& package, const Selection& selection) {
+                 Package& package, const Selection& selection, Attend attend) {
   apply_manner(invocation, spec, package);
   validate(spec);
   if (invocation.dry_run) {
@@ -102,7 +104,9 @@ Task<int> launch(const Invocation& invocation, GatewayClient& gateway, JobSpec s
   if (invocation.detach) {
     co_return co_await submit_detached(gateway, accepted.id, invocation.json);
   }
-  const Job job = co_await attend_job(gateway, accepted.id, spec.terminal.full);
+  Task<Job> attending = attend ? attend(gateway, spec, accepted.id)
+                               : attend_job(gateway, accepted.id, spec.terminal.full);
+  const Job job = co_await std::move(attending);
   tell_end(job);
   if (job.state == JobState::failed && job.started_at && selection.left_out_count > 0) {
     console().say(describe_left_out(selection));
@@ -118,7 +122,9 @@ Task<int> launch(const Invocation& invocation, GatewayClient& gateway, JobSpec s
   co_return job.exit_code.value_or(k_exit_own_failure);
 }
 
-Task<int> launch_program(const Invocation& invocation, Attachment attachment) {
+}  // namespace
+
+Task<int> launch_program(const Invocation& invocation, Attachment attachment, Attend attend) {
   GatewayClient gateway;
   JobSpec spec = invocation.job;
   if (spec.program.empty()) {
@@ -138,10 +144,9 @@ Task<int> launch_program(const Invocation& invocation, Attachment attachment) {
          "and --out, or use --link in its place");
   }
   const Selection selection = co_await pack_job(spec, packing, gateway, package);
-  co_return co_await launch(invocation, gateway, std::move(spec), package, selection);
+  co_return co_await launch(invocation, gateway, std::move(spec), package, selection,
+                            std::move(attend));
 }
-
-}  // namespace
 
 Task<int> submit_command(const Invocation& invocation) {
   return launch_program(invocation, Attachment::attached);
@@ -165,10 +170,11 @@ Task<int> rerun_command(const Invocation& invocation) {
   spec.name = changes.name ? changes.name : spec.name;
   append(spec.scheduler_args, changes.scheduler_args);
   spec.attachment = Attachment::attached;
+  spec.debug.reset();
   Package package(gateway.home());
   const Selection as_before;
   spec.outputs = changes.outputs.empty() ? spec.outputs : changes.outputs;
-  co_return co_await launch(invocation, gateway, std::move(spec), package, as_before);
+  co_return co_await launch(invocation, gateway, std::move(spec), package, as_before, nullptr);
 }
 
 }  // namespace gpurun
