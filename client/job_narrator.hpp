@@ -2,6 +2,8 @@
 // when there is news.
 #pragma once
 
+#include <set>
+
 #include "common/async.hpp"
 #include "schema/job.hpp"
 
