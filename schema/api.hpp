@@ -21,9 +21,11 @@ struct GatewayStatus {
   std::string token_file;
   std::string log_file;
   uint64_t active_jobs = 0;
+  /// Set on a group's gateway, where the three paths are empty.
+  std::optional<std::string> user;
 };
 BOOST_DESCRIBE_STRUCT(GatewayStatus, (),
-                      (pid, version, url, socket, token_file, log_file, active_jobs))
+                      (pid, version, url, socket, token_file, log_file, active_jobs, user))
 
 struct JobPage {
   std::vector<Job> jobs;
@@ -86,9 +88,11 @@ constexpr size_t k_max_blob_batch = 8 * k_mib;
 enum class QuestionKind {
   secret,  ///< Do not echo the answer.
   plain,
-  notice,  ///< Show it, and answer at once with an empty text.
+  notice,     ///< Show it, and answer at once with an empty text.
+  keys,       ///< Answer with the ssh-agent's public keys, as SSH strings.
+  signature,  ///< The prompt is an SSH login to sign; answer with the agent's signature.
 };
-BOOST_DESCRIBE_ENUM(QuestionKind, secret, plain, notice)
+BOOST_DESCRIBE_ENUM(QuestionKind, secret, plain, notice, keys, signature)
 
 struct Question {
   std::string site;
@@ -98,7 +102,8 @@ struct Question {
 BOOST_DESCRIBE_STRUCT(Question, (), (site, prompt, kind))
 
 struct Answer {
-  std::string text;
+  /// Unset if this client cannot answer; the next one is asked.
+  std::optional<std::string> text;
 };
 BOOST_DESCRIBE_STRUCT(Answer, (), (text))
 

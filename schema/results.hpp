@@ -11,26 +11,27 @@ struct ListedResult : ResultFile {
 };
 BOOST_DESCRIBE_STRUCT(ListedResult, (ResultFile), (replaces))
 
-/// Those that have not been fetched in their present state.
+struct FetchedResult : ResultFile {
+  std::string sha256;
+};
+BOOST_DESCRIBE_STRUCT(FetchedResult, (ResultFile), (sha256))
+
 struct ResultList {
+  /// Those that have not been fetched in their present state.
   std::vector<ListedResult> files;
   /// The folder holds more than can be listed or fetched, such as symlinks.
   bool has_more = false;
   std::optional<std::string> folder;
   std::optional<std::string> origin;
   Strings outputs;
+  std::vector<FetchedResult> fetched;
 };
-BOOST_DESCRIBE_STRUCT(ResultList, (), (files, has_more, folder, origin, outputs))
+BOOST_DESCRIBE_STRUCT(ResultList, (), (files, has_more, folder, origin, outputs, fetched))
 
 struct ResultRequest {
   std::vector<ResultFile> files;
 };
 BOOST_DESCRIBE_STRUCT(ResultRequest, (), (files))
-
-struct FetchedResult : ResultFile {
-  std::string sha256;
-};
-BOOST_DESCRIBE_STRUCT(FetchedResult, (ResultFile), (sha256))
 
 /// These are safe on the user's disk.
 struct FetchReceipt {

@@ -1,6 +1,7 @@
 // Jobs and holds.
 #include <csignal>
 
+#include "server/api/job_output.hpp"
 #include "server/api/job_stream.hpp"
 
 namespace gpurun {
@@ -9,6 +10,7 @@ namespace {
 constexpr int k_default_page = 100;
 constexpr int k_max_page = 1000;
 constexpr size_t k_max_request_key = 200;
+constexpr size_t k_max_search = 1000;
 
 Task<> reply_with_job(Call& call, const LiveJob& job) {
   return call.reply(job.status());
@@ -66,10 +68,27 @@ Task<> release_holds(Call& call) {
   co_await call.reply(released);
 }
 
+std::set<JobState> wanted_states(const Call& call) {
+  std::set<JobState> states;
+  for (const std::string& name : words(call.query("state").value_or(""), ",")) {
+    const auto state = enum_named<JobState>(name);
+    if (!state) {
+      fail(Problem::invalid, "'{}' is not a state; use one of: {}", name, enum_names<JobState>());
+    }
+    states.insert(*state);
+  }
+  return states;
+}
+
 Task<> list_jobs(Call& call) {
+  const auto search = call.query("search");
+  if (search && search->size() > k_max_search) {
+    fail(Problem::invalid, "'search' is too long; keep it to {} bytes", k_max_search);
+  }
   return call.reply(call.gateway().jobs.list(
       {.site = call.query("site"),
-       .state = call.choice<JobState>("state"),
+       .states = wanted_states(call),
+       .search = search,
        .before = call.query("before"),
        .limit = static_cast<int>(call.number("limit", k_default_page, 1, k_max_page))}));
 }
@@ -96,33 +115,6 @@ Task<> interrupt_job(Call& call) {
   return reply_with_job(call, *job);
 }
 
-Task<> get_output(Call& call) {
-  const auto job = call.gateway().jobs.get(call.subject());
-  const auto wanted = call.choice<OutputStream>("stream");
-  const OutputLog& log = job->output();
-  const uint64_t end = log.size();
-  const uint64_t start = std::min<uint64_t>(end, call.number("offset", 0, 0, INT64_MAX));
-  // The next piece at `offset`: how long it is, and whether it is to be sent.
-  const auto piece_at = [&](uint64_t offset) {
-    const auto run = wanted ? log.run_at(offset) : OutputLog::Run{OutputStream::out, end};
-    return std::pair(std::min(k_chunk_size, std::min(run.end, end) - offset),
-                     !wanted || run.stream == wanted);
-  };
-  uint64_t total = 0;
-  for (uint64_t offset = start; offset < end;) {
-    const auto [size, is_wanted] = piece_at(offset);
-    total += is_wanted ? size : 0;
-    offset += size;
-  }
-  co_await call.start_bytes(total);
-  for (uint64_t offset = start; offset < end;) {
-    const auto [size, is_wanted] = piece_at(offset);
-    const std::string bytes = is_wanted ? log.read(offset, size) : "";
-    co_await call.connection()->write_body(bytes);
-    offset += size;
-  }
-}
-
 constexpr std::array k_job_routes = {
     Route{"POST", "/v1/jobs", submit_job},
     Route{"GET", "/v1/jobs", list_jobs},
@@ -132,6 +124,7 @@ constexpr std::array k_job_routes = {
     Route{"POST", "/v1/jobs/{}/cancel", cancel_job},
     Route{"POST", "/v1/jobs/{}/interrupt", interrupt_job},
     Route{"GET", "/v1/jobs/{}/output", get_output},
+    Route{"GET", "/v1/jobs/{}/output/find", find_in_output},
     Route{"GET", "/v1/jobs/{}/stream", stream_job},
     Route{"GET", "/v1/holds", list_holds},
     Route{"DELETE", "/v1/holds", release_holds},
