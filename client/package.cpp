@@ -3,22 +3,20 @@
 #include <fcntl.h>
 #include <sys/stat.h>
 
-#include "client/console.hpp"
-#include "client/job_narrator.hpp"
 #include "common/files.hpp"
+#include "common/parallel.hpp"
 #include "common/sha256.hpp"
 
 namespace gpurun {
 namespace {
 
-constexpr size_t k_piece_size = k_mib;
-constexpr size_t k_most_unbatched = 2;
+constexpr size_t k_piece_size = 128 * k_kib;
 /// A file changed more recently than this could change again within the same tick of its clock.
 constexpr time_t k_settled_seconds = 3;
 
 }  // namespace
 
-Blob Package::add(Source source) {
+Blob Package::add(BlobSource source) {
   const std::string hash = source.blob.sha256;
   return m_sources.try_emplace(hash, std::move(source)).first->second.blob;
 }
@@ -60,48 +58,76 @@ Blob Package::add_bytes(std::string bytes) {
   return add({.blob = hash_bytes(bytes), .bytes = std::move(bytes)});
 }
 
-Task<> Package::upload(GatewayClient& gateway, Strings hashes) const {
-  Progress progress;
+Blob Package::add_pack(Blob pack, std::vector<BlobSource::Member> members) {
+  return add({.blob = std::move(pack), .members = std::move(members)});
+}
+
+BlobSources Package::sources_of(const Strings& hashes) const {
+  BlobSources sources;
   for (const auto& hash : hashes) {
     if (!m_sources.contains(hash)) {
       fail(Problem::not_found,
            "the gateway does not have all the files that this needs; submit the program anew");
     }
-    progress.total += m_sources.at(hash).blob.size;
+    sources.push_back(&m_sources.at(hash));
   }
-  std::string batch;
-  for (const auto& hash : hashes) {
-    const Source& source = m_sources.at(hash);
-    Fd opened;
-    const std::function<std::string(uint64_t)> read = [&](uint64_t offset) {
-      console().set_status("uploading: " +
-                           describe(Progress{progress.done + offset, progress.total}));
-      return source.read(offset, opened);
-    };
-    // Many small files go in one request, and cost the gateway one sync.
-    if (hashes.size() > k_most_unbatched && source.blob.size < k_piece_size) {
-      const std::string bytes = source.read(0, opened);
-      const auto size = static_cast<BatchedSize>(bytes.size());
-      batch.append(reinterpret_cast<const char*>(&size), sizeof size).append(bytes);
-    } else {
-      co_await gateway.put_blob(source.blob, read);
-    }
-    progress.done += source.blob.size;
-    if (batch.size() > k_max_blob_batch - 2 * k_piece_size ||
-        (!batch.empty() && &hash == &hashes.back())) {
-      console().set_status("uploading: " + describe(progress));
-      co_await gateway.request("POST", "/v1/blobs", std::exchange(batch, {}));
-    }
-  }
+  return sources;
 }
 
-std::string Package::Source::read(uint64_t from, Fd& opened) const {
-  if (!path.empty() && !opened) {
-    opened = open_file(path, O_RDONLY);
+std::function<std::string()> BlobSource::reader() const {
+  if (!members.empty()) {
+    return [this, next = members.begin()]() mutable {
+      std::string piece;
+      for (; next != members.end() && piece.size() < k_piece_size; ++next) {
+        piece += read_at(open_file(next->path, O_RDONLY).get(), 0, next->size);
+      }
+      return piece;
+    };
   }
-  const Fd& source = opened ? opened : file;
-  return source ? read_at(source.get(), offset + from, k_piece_size)
-                : bytes.substr(from, k_piece_size);
+  const auto opened = std::make_shared<Fd>(path.empty() ? Fd() : open_file(path, O_RDONLY));
+  return [this, opened, done = uint64_t{0}]() mutable {
+    const Fd& source = *opened ? *opened : file;
+    const size_t count = std::min(k_piece_size, blob.size - done);
+    std::string piece =
+        source ? read_at(source.get(), offset + done, count) : bytes.substr(done, count);
+    done += piece.size();
+    return piece;
+  };
+}
+
+std::vector<BlobSources> in_batches(const BlobSources& sources) {
+  std::vector<BlobSources> batches;
+  BlobSources small;
+  uint64_t small_size = 0;
+  for (const BlobSource* source : sources) {
+    const uint64_t size = sizeof(BatchedSize) + source->blob.size;
+    if (source->blob.size > k_max_pack_size) {
+      batches.push_back({source});
+      continue;
+    }
+    if (small_size + size > k_max_blob_batch) {
+      batches.push_back(std::exchange(small, {}));
+      small_size = 0;
+    }
+    small.push_back(source);
+    small_size += size;
+  }
+  if (!small.empty()) {
+    batches.push_back(std::move(small));
+  }
+  return batches;
+}
+
+Strings read_all(const BlobSources& batch) {
+  Strings contents(batch.size());
+  in_parallel(batch.size(), [&](size_t index) {
+    const auto next = batch[index]->reader();
+    contents[index].reserve(batch[index]->blob.size);
+    for (std::string piece = next(); !piece.empty(); piece = next()) {
+      contents[index] += piece;
+    }
+  });
+  return contents;
 }
 
 }  // namespace gpurun

@@ -5,6 +5,30 @@
 
 namespace gpurun {
 
+/// One of an open file, a path, the members of a pack, or bytes.
+struct BlobSource {
+  struct Member {
+    std::string path;
+    uint64_t size = 0;
+  };
+
+  Blob blob;
+  Fd file;
+  uint64_t offset = 0;
+  Path path;
+  std::vector<Member> members;
+  std::string bytes;
+
+  /// Gives the next piece at each call, and nothing at the end.
+  std::function<std::string()> reader() const;
+};
+
+using BlobSources = std::vector<const BlobSource*>;
+
+/// Large ones alone, and small ones together, as many as fit in one request.
+std::vector<BlobSources> in_batches(const BlobSources& sources);
+Strings read_all(const BlobSources& batch);
+
 class Package {
  public:
   explicit Package(const Home& home) : m_hashes(home.state / "hashes") {}
@@ -15,28 +39,17 @@ class Package {
   /// For a file that is large and seldom changes: its hash is remembered between commands.
   Blob add_library(const Path& path);
   Blob add_bytes(std::string bytes);
+  Blob add_pack(Blob pack, std::vector<BlobSource::Member> members);
 
-  /// Sends those that the gateway has asked for.
-  Task<> upload(GatewayClient& gateway, Strings hashes) const;
+  /// Throws if it lacks one.
+  BlobSources sources_of(const Strings& hashes) const;
 
  private:
-  /// One of an open file, a path, or bytes.
-  struct Source {
-    Blob blob;
-    Fd file;
-    uint64_t offset = 0;
-    Path path;
-    std::string bytes;
-
-    /// `opened` keeps a path's file open between calls.
-    std::string read(uint64_t from, Fd& opened) const;
-  };
-
-  Blob add(Source source);
+  Blob add(BlobSource source);
   Blob add_file(const Path& path);
 
   Path m_hashes;
-  std::map<std::string, Source> m_sources;
+  std::map<std::string, BlobSource> m_sources;
 };
 
 }  // namespace gpurun

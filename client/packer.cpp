@@ -1,9 +1,8 @@
 #include "client/packer.hpp"
 
 #include <fcntl.h>
-#include <sys/stat.h>
 
-#include "client/folder/hash_index.hpp"
+#include "client/folder/contents.hpp"
 #include "client/local_build.hpp"
 #include "client/source_scan.hpp"
 #include "common/binary/inspect.hpp"
@@ -39,10 +38,14 @@ class Packer {
     HashIndex index(home.state / "indexes", m_spec.origin.value());
     std::vector<const SelectedFile*> programs;
     std::string mentions = join(m_spec.args, " ") + join(named, " ");
-    for (const SelectedFile& file : selection.files) {
-      const FileContent content = index.content_of(file);
+    Contents contents = hash_selection(selection, index);
+    index.save();
+    const std::vector<bool> is_packed = add_packs(std::move(contents.packs), selection);
+    for (size_t place = 0; place < selection.files.size(); ++place) {
+      const SelectedFile& file = selection.files[place];
+      const FileContent& content = contents.files[place];
       const bool is_main = file.path == selection.program;
-      add_file(file, content);
+      add_file(file, content, is_packed[place]);
       if (content.kind == FileKind::elf_program && is_main) {
         take_needs(inspect_program(file.source, m_environment), file.path, FitCheck::strict);
       } else if (content.kind == FileKind::elf_program) {
@@ -51,17 +54,35 @@ class Packer {
         mentions += read_at(open_file(file.source, O_RDONLY).get(), 0, k_script_start);
       }
     }
-    index.save();
     inspect_other_programs(programs, mentions);
   }
 
  private:
-  void add_file(const SelectedFile& file, const FileContent& content) {
+  /// Returns whether each of the selection's files is in one.
+  std::vector<bool> add_packs(std::vector<Pack> packs, const Selection& selection) {
+    std::vector<bool> is_packed(selection.files.size());
+    for (Pack& pack : packs) {
+      std::vector<BlobSource::Member> members;
+      for (uint32_t& place : pack.files) {
+        members.push_back({selection.files[place].source, selection.files[place].stamp.size});
+        is_packed[place] = true;
+        place += static_cast<uint32_t>(m_spec.files.size());
+      }
+      m_package.add_pack(pack, std::move(members));
+      m_spec.packs.push_back(std::move(pack));
+    }
+    return is_packed;
+  }
+
+  void add_file(const SelectedFile& file, const FileContent& content, bool is_packed) {
     const bool is_script = content.kind == FileKind::script;
     const auto mended = is_script ? add_mended_script(file.source, m_package) : std::nullopt;
+    if (!mended && !is_packed) {
+      m_package.add_hashed_file(file.source, content.blob);
+    }
     m_spec.files.push_back(
-        {mended ? *mended : m_package.add_hashed_file(file.source, content.blob), file.path,
-         is_script || content.kind == FileKind::elf_program || (file.stamp.mode & S_IXUSR) != 0,
+        {mended.value_or(content.blob), file.path,
+         is_script || content.kind == FileKind::elf_program || file.stamp.is_executable(),
          file.stamp.modified_ns / k_ns_per_second});
   }
 

@@ -6,6 +6,7 @@
 #include "client/follower.hpp"
 #include "client/job_narrator.hpp"
 #include "client/prompter.hpp"
+#include "client/upload.hpp"
 #include "common/system.hpp"
 
 namespace gpurun {
@@ -53,10 +54,12 @@ Task<Job> submit_job(GatewayClient& gateway, const JobSpec& spec, const Package&
   const Finally reset([] { console().on_interrupt({}); });
 
   const std::string key = random_hex(16);
+  const std::string request = to_json(spec);
   for (int round = 1;; ++round) {
     Strings missing;
     try {
-      Job job = co_await gateway.post<Job>("/v1/jobs", spec, key);
+      const std::string reply = co_await gateway.request("POST", "/v1/jobs", request, key);
+      auto job = from_json<Job>(reply);
       if (leaving) {
         leaving.reset();
         co_await interrupt(job.id);
@@ -69,7 +72,8 @@ Task<Job> submit_job(GatewayClient& gateway, const JobSpec& spec, const Package&
       }
       missing = error.blobs();
     }
-    co_await package.upload(gateway, missing);
+    auto upload = upload_whole(gateway, package.sources_of(missing));
+    co_await std::move(upload);
   }
 }
 

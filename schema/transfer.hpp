@@ -1,4 +1,4 @@
-// Messages that bring blobs to a relay or a runner.
+// Messages that bring blobs to a gateway, a relay or a runner.
 #pragma once
 
 #include "schema/blob.hpp"
@@ -12,6 +12,8 @@ struct Done;
 /// They bound the memory of both sides, whatever the size of a file.
 constexpr uint64_t k_max_stretch = 4 * k_mib;
 constexpr uint64_t k_max_base_range = 8 * k_mib;
+/// What the messages in one request to the gateway may unpack to.
+constexpr uint64_t k_max_unpacked_request = 64 * k_mib;
 
 struct MissingBlob {
   Blob blob;

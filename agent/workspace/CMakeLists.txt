@@ -1,2 +1,2 @@
-gpurun_library(gpurun_workspace results.cpp walk.cpp workspace.cpp)
+gpurun_library(gpurun_workspace input_copies.cpp results.cpp walk.cpp workspace.cpp)
 target_link_libraries(gpurun_workspace PUBLIC gpurun_common)

@@ -5,67 +5,13 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <array>
 #include <unordered_set>
 
+#include "agent/workspace/input_copies.hpp"
 #include "common/files.hpp"
-#include "common/sha256.hpp"
 
 namespace gpurun {
 namespace {
-
-/// Inputs are at least this old, so that a write shows even on a clock that counts in seconds.
-constexpr int64_t k_least_age_seconds = 2;
-
-int64_t latest_input_time() {
-  return now_ns() / k_ns_per_second - k_least_age_seconds;
-}
-
-std::array<timespec, 2> modified_at(int64_t seconds) {
-  return {{{.tv_sec = 0, .tv_nsec = UTIME_OMIT}, {.tv_sec = seconds, .tv_nsec = 0}}};
-}
-
-void require_plain(const std::string& path) {
-  if (!is_plain_path(path)) {
-    fail(Problem::invalid, "'{}' is not a plain path below the job's folder", path);
-  }
-}
-
-Fd make_folder_below(const Fd& root, const Path& root_path, std::string_view path) {
-  Fd folder = open_folder_below(root.get(), path, S_IRWXU);
-  if (!folder) {
-    fail_errno("cannot make the folder {}", root_path / path);
-  }
-  return folder;
-}
-
-FileStamp copy_input(const Path& source, const InputFile& input, const Fd& parent,
-                     const Path& root_path) {
-  const std::string name(last_part(input.path));
-  const Fd from = open_file(source, O_RDONLY);
-  Fd to = open_at(parent.get(), name.c_str(), O_WRONLY | O_CREAT | O_EXCL,
-                  input.executable ? k_private_program : k_private_file);
-  bool is_written = static_cast<bool>(to);
-  Sha256 hash;
-  for (uint64_t offset = 0; is_written && offset < input.size; offset += k_mib) {
-    const std::string piece = read_at(from.get(), offset, k_mib);
-    hash.add(piece);
-    is_written = try_write_all(to.get(), piece);
-  }
-  if (is_written && hash.finish() != input.sha256) {
-    unlink(source.c_str());  // So that it is sent again.
-    fail(Problem::missing_blobs, "the site's copy of {} was damaged", input.path);
-  }
-  const int64_t latest = latest_input_time();
-  const auto times = modified_at(input.modified == 0 ? latest : std::min(input.modified, latest));
-  // NFS reports a full quota only at the close.
-  is_written = is_written && futimens(to.get(), times.data()) == 0 && close(to.release()) == 0;
-  const auto stamp = is_written ? stamp_at(parent.get(), name.c_str()) : std::nullopt;
-  if (!stamp) {
-    fail_errno("cannot write {}", root_path / input.path);
-  }
-  return *stamp;
-}
 
 Path link_target(const std::string& name, const std::string& typed, const Path& home) {
   Path target = typed == "~" ? home : home / typed.substr(typed.starts_with("~/") ? 2 : 0);
@@ -112,7 +58,6 @@ void Workspace::fill(const JobSpec& spec, const BlobPath& blob_path, const Path&
   make_folders(m_path);
   const Fd root = open_file(m_path, O_RDONLY | O_DIRECTORY);
   for (const auto& folder : spec.folders) {
-    require_plain(folder);
     make_folder_below(root, m_path, folder);
   }
   for (const auto& [name, typed] : spec.links) {
@@ -164,18 +109,34 @@ void Workspace::take_over(Workspace& spare, const JobSpec& spec) {
 }
 
 void Workspace::copy_missing(const Fd& root, const JobSpec& spec, const BlobPath& blob_path) {
-  Fd parent;
-  std::string_view parent_path;
-  for (const auto& file : spec.files) {
-    if (m_copies.contains(file.path)) {
-      continue;
+  std::vector<InputSource> sources;
+  std::vector<bool> is_packed(spec.files.size());
+  for (const Pack& pack : spec.packs) {
+    InputSource source;
+    uint64_t offset = 0;
+    for (const uint32_t place : pack.files) {
+      const InputFile& file = spec.files.at(place);
+      is_packed[place] = true;
+      if (!m_copies.contains(file.path)) {
+        source.parts.push_back({&file, offset});
+      }
+      offset += file.size;
     }
-    require_plain(file.path);
-    if (!parent || parent_path != parent_part(file.path)) {
-      parent_path = parent_part(file.path);
-      parent = make_folder_below(root, m_path, parent_path);
+    if (!source.parts.empty()) {
+      source.blob = blob_path(pack);
+      sources.push_back(std::move(source));
     }
-    m_copies.emplace(file.path, Copy{file, copy_input(blob_path(file), file, parent, m_path)});
+  }
+  for (size_t place = 0; const InputFile& file : spec.files) {
+    if (!is_packed[place++] && !m_copies.contains(file.path)) {
+      sources.push_back({blob_path(file), {{&file}}});
+    }
+  }
+  copy_inputs(sources, root, m_path);
+  for (const InputSource& source : sources) {
+    for (const InputSource::Part& part : source.parts) {
+      m_copies.emplace(part.file->path, Copy{*part.file, part.stamp});
+    }
   }
 }
 

@@ -4,8 +4,10 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <atomic>
 #include <cstring>
 
+#include "client/folder/pack_groups.hpp"
 #include "common/files.hpp"
 #include "common/sha256.hpp"
 
@@ -27,12 +29,17 @@ constexpr auto k_identity = [](const auto& entry) {
   return std::pair(entry.stamp.device, entry.stamp.inode);
 };
 
-FileContent read_content(const Fd& file, const FileStamp& stamp, const Path& source) {
-  if (stamp.size > k_mib) {
+FileContent read_content(const Fd& file, const FileStamp& stamp, const Path& source,
+                         std::optional<std::string>* kept) {
+  if (stamp.size > k_max_packed_size) {
     return {hash_file(file.get()), classify(source)};
   }
-  const std::string bytes = read_to_end(file.get());
-  return {hash_bytes(bytes), classify_bytes(bytes)};
+  std::string bytes = read_to_end(file.get());
+  FileContent content{hash_bytes(bytes), classify_bytes(bytes)};
+  if (kept != nullptr) {
+    *kept = std::move(bytes);
+  }
+  return content;
 }
 
 void forget_oldest_projects(const Path& state) {
@@ -65,23 +72,36 @@ HashIndex::HashIndex(const Path& state, const Path& project)
   });
 }
 
-FileContent HashIndex::content_of(const SelectedFile& file) {
-  const auto known = std::ranges::lower_bound(m_known, k_identity(file), {}, k_identity);
-  if (known != m_known.end() && known->stamp.device == file.stamp.device &&
-      known->stamp.same_version(file.stamp)) {
-    known->is_used = 1;
-    return {{{known->sha256.data(), known->sha256.size()}, file.stamp.size},
-            static_cast<FileKind>(known->kind)};
+std::optional<FileContent> HashIndex::find(const FileStamp& stamp) {
+  const auto known =
+      std::ranges::lower_bound(m_known, std::pair(stamp.device, stamp.inode), {}, k_identity);
+  if (known == m_known.end() || known->stamp.device != stamp.device ||
+      !known->stamp.same_version(stamp)) {
+    return std::nullopt;
+  }
+  std::atomic_ref(known->is_used) = 1;
+  return FileContent{{{known->sha256.data(), known->sha256.size()}, stamp.size},
+                     static_cast<FileKind>(known->kind)};
+}
+
+void HashIndex::learn(const FileStamp& stamp, const FileContent& content) {
+  Entry entry{.stamp = stamp, .kind = static_cast<uint32_t>(content.kind), .is_used = 1};
+  content.blob.sha256.copy(entry.sha256.data(), entry.sha256.size());
+  const std::scoped_lock lock(m_mutex);
+  m_learnt.push_back(entry);
+}
+
+FileContent HashIndex::content_of(const SelectedFile& file, std::optional<std::string>* bytes) {
+  if (auto known = find(file.stamp)) {
+    return std::move(*known);
   }
   const int64_t start = now_ns();
   const Path source = file.source;
   const Fd opened = open_file(source, O_RDONLY);
-  FileContent content = read_content(opened, file.stamp, source);
+  FileContent content = read_content(opened, file.stamp, source, bytes);
   if (has_settled(file.stamp, start) && content.blob.size == file.stamp.size &&
       stamp_of(opened).same_version(file.stamp)) {
-    Entry entry{.stamp = file.stamp, .kind = static_cast<uint32_t>(content.kind), .is_used = 1};
-    content.blob.sha256.copy(entry.sha256.data(), entry.sha256.size());
-    m_learnt.push_back(entry);
+    learn(file.stamp, content);
   }
   return content;
 }

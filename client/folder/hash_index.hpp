@@ -2,6 +2,7 @@
 #pragma once
 
 #include <array>
+#include <mutex>
 
 #include "client/folder/selection.hpp"
 #include "common/binary/file_kind.hpp"
@@ -18,8 +19,13 @@ class HashIndex {
   /// `state` is a folder for these indexes alone. A missing or damaged index counts as empty.
   HashIndex(const Path& state, const Path& project);
 
-  /// Reads the file unless its stamp is known. Throws if it cannot.
-  FileContent content_of(const SelectedFile& file);
+  // These three may be called from several threads.
+  /// Reads the file unless its stamp is known, and then leaves a small one's content in `bytes`.
+  /// Throws if it cannot.
+  FileContent content_of(const SelectedFile& file, std::optional<std::string>* bytes = nullptr);
+  std::optional<FileContent> find(const FileStamp& stamp);
+  void learn(const FileStamp& stamp, const FileContent& content);
+
   /// Call once, at the end. Does nothing if nothing was learnt, or if it cannot write. Of two
   /// commands that save at once one wins, which costs the other's files another reading.
   void save();
@@ -34,6 +40,7 @@ class HashIndex {
   };
 
   Path m_path;
+  std::mutex m_mutex;
   /// Sorted by device and inode.
   std::vector<Entry> m_known;
   std::vector<Entry> m_learnt;

@@ -19,7 +19,7 @@ constexpr uint64_t k_min_touched_size = 64 * k_kib;
 /// Covers the time between a blob's arrival, or touch(), and a job's claim on it.
 constexpr Duration k_grace = 10min;
 /// syncfs also waits for what other users have written, so a few files are synced one by one.
-constexpr size_t k_max_single_syncs = 8;
+constexpr size_t k_max_single_syncs = 64;
 constexpr size_t k_max_open_uploads = 32;
 
 struct CachedFile {

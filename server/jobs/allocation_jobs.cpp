@@ -1,6 +1,7 @@
 // An allocation's jobs: their orders out, their records in, and their ends.
 #include "common/fit/lists.hpp"
 #include "server/jobs/allocation.hpp"
+#include "server/jobs/output_quota.hpp"
 #include "server/jobs/plan.hpp"
 
 namespace gpurun {
@@ -67,7 +68,9 @@ void Allocation::take_runner_start(const RunnerStarted& started) {
 void Allocation::take_job_record(const Frame& record, Assignment& assignment) {
   LiveJob& job = *assignment.job;
   if (record.kind == FrameKind::output) {
-    job.append_output(record.as<Output>().stream, record.body);
+    if (admit_output(m_blobs.quota(), job, record.body.size())) {
+      job.append_output(record.as<Output>().stream, record.body);
+    }
     m_output_job = assignment.record.name;
   } else if (record.kind == FrameKind::input_taken) {
     job.input_taken(record.as<InputTaken>().offset);
@@ -226,7 +229,7 @@ Task<> Allocation::settle(AssignmentPtr assignment, std::optional<QueueEntry> ev
     outcome = evicted(outcome, *eviction);
   }
   if (ended && ended->output_bytes != job.output().size()) {
-    outcome = {JobState::lost, "some of its output is missing from the journal"};
+    outcome = outcome_of_missing_output(job);
   }
   const std::optional<ShortOutput>& short_output = job.output().in_memory();
   if (!short_output) {

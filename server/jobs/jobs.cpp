@@ -66,6 +66,9 @@ Strings Jobs::missing_blobs(const JobSpec& spec, const Strings& libraries) const
 
 Job Jobs::accept(JobSpec spec, const std::shared_ptr<Site>& site, Plan plan,
                  const std::optional<std::string>& request_key) {
+  if (m_blobs.quota().limit()) {
+    m_blobs.quota().claim(to_json(spec).size());
+  }
   const std::string name = spec.name.value_or(Path(spec.program).filename());
   JobDetail detail{{.name = printable(replace_all(name, "\n", " ")),
                     .site = site->name(),

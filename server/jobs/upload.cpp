@@ -1,5 +1,7 @@
 #include "server/jobs/upload.hpp"
 
+#include "common/transfer/delta_names.hpp"
+
 namespace gpurun {
 namespace {
 
@@ -9,7 +11,6 @@ constexpr size_t k_most_pieces_under_way = 16;
 /// Asking first costs a round trip, which is more than sending this much again would.
 constexpr uint64_t k_ask_above = 8 * k_mib;
 constexpr size_t k_most_among_orders = 1536 * k_kib;
-constexpr uint64_t k_least_for_delta = 16 * k_kib;
 
 uint64_t total_size(const std::vector<Blob>& blobs) {
   uint64_t total = 0;
@@ -29,22 +30,10 @@ Upload::Upload(const JobSpec& spec, const Strings& libraries, const Site& site, 
       m_store(store),
       m_local(blobs),
       m_on_progress(std::move(on_progress)),
-      m_blobs(blobs_of(spec, libraries)) {
+      m_blobs(blobs_of(spec, libraries)),
+      m_names(delta_names(spec)) {
   if (!m_link) {
     fail(Problem::disconnected, "the link to {} broke", m_site);
-  }
-  // This project's file of that name is the best base; another project's is better than none.
-  const auto name = [&](const Blob& blob, const std::string& path) {
-    if (blob.size >= k_least_for_delta) {
-      m_names[blob.sha256] = {formatted("{}/{}", spec.origin.value_or(""), path),
-                              Path(path).filename()};
-    }
-  };
-  for (const InputFile& file : spec.files) {
-    name(file, file.path);
-  }
-  for (const Library& library : spec.needs ? spec.needs->libraries : std::vector<Library>()) {
-    name(library.blob.value_or(Blob()), library.soname);
   }
 }
 

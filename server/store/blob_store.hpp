@@ -4,6 +4,7 @@
 #include "common/async.hpp"
 #include "common/home.hpp"
 #include "common/transfer/blob_cache.hpp"
+#include "server/quota.hpp"
 
 namespace gpurun {
 
@@ -24,7 +25,12 @@ class BlobStore : public BlobCache {
 
   /// For a blob that arrives in pieces.
   PartialBlob begin(const Blob& blob);
-  void note_added(uint64_t bytes) { m_schedule.add(bytes); }
+  /// Just before so many bytes are written, in so many new files. Throws if they pass the quota.
+  void admit(uint64_t bytes, size_t files = 0);
+  /// Until `write` has run, and the names that it gave are on the disk.
+  Task<> write_durably(std::function<void()> write) const;
+  /// For all of this user's state, not only the blobs.
+  Quota& quota() const { return m_quota; }
 
   Task<> trim_if_due(std::function<std::set<std::string>()> needed);
 
@@ -32,6 +38,7 @@ class BlobStore : public BlobCache {
   Path m_folder;
   Path m_settings_file;
   TrimSchedule m_schedule;
+  mutable Quota m_quota;
 };
 
 }  // namespace gpurun

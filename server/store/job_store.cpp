@@ -157,9 +157,8 @@ JobPage JobStore::list(const JobFilter& filter) const {
   int64_t before = filter.before ? number_of(*filter.before) : std::numeric_limits<int64_t>::max();
   int64_t floor = 0;
   // A condition is left out, not made always true, so that SQLite picks the right index.
-  const std::string conditions =
-      formatted("id < ?1 {} {}", filter.site ? "AND site = ?2" : "",
-                state_condition(filter.state ? std::set{*filter.state} : filter.states));
+  const std::string conditions = formatted("id < ?1 {} {}", filter.site ? "AND site = ?2" : "",
+                                           state_condition(filter.states));
   const int64_t count = int64_t{filter.limit} + 1;
   std::vector<Strings> rows;
   if (filter.search) {

@@ -13,7 +13,6 @@ namespace gpurun {
 
 struct JobFilter {
   std::optional<std::string> site;
-  std::optional<JobState> state;
   /// Any, if empty.
   std::set<JobState> states;
   /// Part of a name, or an id.

@@ -146,15 +146,18 @@ def test_out_narrows_what_returns_and_fetch_gets_the_rest(gpurun, site):
     assert gpurun.json("fetch", "last", "--out", "*")["fetched"] == ["core"]
 
 
-def test_past_1_gib_the_rest_stays_until_rm(gpurun, site):
-    script = gpurun.script("truncate -s 1025M huge; echo made >small")
+def test_past_1_gib_the_rest_stays_until_fetch_or_rm(gpurun, site):
+    script = gpurun.script("truncate -s 1025M huge; truncate -s 1G whole; echo made >small")
     result = gpurun("submit", script, "--hold", "5m")
     job = gpurun.job()
-    assert exists(gpurun, "small", "huge") == [True, False]
+    assert exists(gpurun, "small", "whole", "huge") == [True, False, False]
     assert re.search(rf"{re.escape(job['folder'])}.*huge.*gpurun fetch {job['id']}", result.err)
     gpurun("submit", "./probe")
     gpurun("release")
     assert os.path.getsize(f"{job['folder']}/huge") == 1025 << 20
+    assert gpurun.json("fetch", job["id"], "--out", "huge")["fetched"] == ["huge"]
+    assert os.path.getsize(gpurun.folder / "huge") == 1025 << 20
+    os.remove(gpurun.folder / "huge")
     gpurun("rm", job["id"])
     assert not os.path.exists(job["folder"])
 

@@ -3,6 +3,7 @@
 import hashlib
 import os
 import shutil
+from pathlib import Path
 
 import pytest
 
@@ -63,6 +64,45 @@ def test_only_what_has_changed_crosses_the_link(gpurun, link):
 
     gpurun.stop_gateway()
     assert link.bytes_for(lambda: send(gpurun, edited(data))) < 2 * LITTLE
+
+
+def write_small_files(gpurun, count=1500):
+    for number in range(count):
+        gpurun.write(f"data/{number % 7}/{number}", os.urandom(number % 2000))
+
+
+def send_folder(gpurun, *options):
+    """Runs a job that must find exactly what is in data/."""
+    script = gpurun.script("find data -type f | LC_ALL=C sort | xargs cat | sha256sum")
+    paths = sorted(str(path) for path in gpurun.folder.glob("data/*/*"))
+    expected = digest(b"".join(Path(path).read_bytes() for path in paths))
+    assert gpurun("submit", "--bare", "--in", "data", script, *options).out.split()[0] == expected
+
+
+def test_many_small_files_are_kept_in_packs_and_go_as_deltas(gpurun, link):
+    write_small_files(gpurun)
+    assert link.bytes_for(lambda: send_folder(gpurun, "--hold", "5m")) > 1_000_000
+    assert len(list(gpurun.state.glob("blobs/*"))) < 50
+    list_only = link.bytes_for(lambda: send_folder(gpurun))
+    assert list_only < 100_000
+    gpurun.write("data/3/500", "edited")
+    gpurun.write("data/5/added", "added")
+    (gpurun.folder / "data/0/700").unlink()
+    assert link.bytes_for(lambda: send_folder(gpurun)) < list_only + LITTLE
+
+
+def test_a_packed_file_comes_back_changed_and_a_damaged_pack_is_mended(gpurun, site):
+    site.configure(file_delay="1s")
+    write_small_files(gpurun, 100)
+    before = (gpurun.folder / "data/1/50").read_bytes()
+    script = gpurun.script("echo row >>data/1/50", name="append.sh")
+    gpurun("submit", "--bare", "--in", "data", script, "--hold", "5m")
+    assert (gpurun.folder / "data/1/50").read_bytes() == before + b"row\n"
+
+    send_folder(gpurun)
+    packs = gpurun.json("status", "last")["spec"]["packs"]
+    flipped(site.root / "blobs" / packs[0]["sha256"])
+    send_folder(gpurun, "--fresh")
 
 
 def test_an_interrupted_upload_resumes(gpurun, link):

@@ -130,6 +130,28 @@ TEST_F(WorkspaceTest, ASpareGetsOnlyTheDifferences) {
   EXPECT_TRUE(file_exists(home / "set/inside"));
 }
 
+TEST_F(WorkspaceTest, TakesFilesFromAPackAndChecksEach) {
+  JobSpec spec = job_with({"a/one", "alone", "b/two", "three"});
+  const std::string content = "a/oneb/twothree";
+  spec.packs = {{hash_bytes(content), {0, 2, 3}}};
+  const Path pack = home / spec.packs[0].sha256;
+  overwrite(pack, content);
+  Workspace first = fill("1", spec);
+  EXPECT_THAT(copied, ElementsAre(content, "alone"));
+  overwrite(folder / "b/two", "patch");
+  first.mark();
+
+  const Workspace second = fill("2", spec, std::move(first));
+  EXPECT_THAT(copied, ElementsAre(content));
+  for (const InputFile& file : spec.files) {
+    EXPECT_EQ(read_file(second.path() / file.path), file.path);
+  }
+
+  overwrite(pack, "a/oneb/TWO");
+  EXPECT_THAT(error_from([&] { fill("3", spec); }), HasSubstr("copy of b/two was damaged"));
+  EXPECT_FALSE(file_exists(pack));
+}
+
 TEST_F(WorkspaceTest, ReadsOnlyTheListedVersionOfAResult) {
   Workspace workspace = fill("1", {.folders = {"out"}});
   workspace.mark();
