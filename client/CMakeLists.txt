@@ -5,8 +5,9 @@ gpurun_library(gpurun_client ${sources})
 target_link_libraries(gpurun_client PUBLIC gpurun_laptop gpurun_binary gpurun_build gpurun_folder gpurun_transfer)
 
 add_executable(gpurun main.cpp)
-# Loading libstdc++ would take a third of the time that `gpurun ls` needs.
-target_link_options(gpurun PRIVATE $<$<NOT:$<BOOL:${GPURUN_SANITIZE}>>:-static-libstdc++ -static-libgcc>)
+# Loading and relocating libraries would take most of the time that `gpurun ls` needs.
+gpurun_link_statically(gpurun crypto elf lz4 ssl z zstd)
+target_link_options(gpurun PRIVATE -no-pie)
 target_link_libraries(gpurun PRIVATE gpurun_client)
 install(TARGETS gpurun)
 install(DIRECTORY ../examples DESTINATION share/gpurun)

@@ -254,6 +254,8 @@ class TableMaker {
         .value("--to", "DIR", "(default: the folder that it was submitted from)",
                m_invocation.folder, as_absolute_path);
     add_for_job("rm", rm_command, "Remove an ended job, its output and its files on the cluster");
+    add(m_root, "dashboard", dashboard_command, "Open the web dashboard in your browser, logged in")
+        .flag("--print", m_invocation.print_only, "Print a one-time address instead of opening it");
   }
 
   void add_program_commands() {

@@ -1,6 +1,7 @@
 // What the user typed, and the commands that act on it. Each returns the exit status.
 #pragma once
 
+#include "client/group_options.hpp"
 #include "client/packer.hpp"
 #include "schema/site.hpp"
 
@@ -18,6 +19,7 @@ struct Invocation {
   /// Of a site to add.
   SiteSettings site;
 
+  GroupOptions group;
   PackOptions packing;
   /// Of a hold.
   std::optional<Duration> idle;

@@ -16,6 +16,7 @@ info:
     they go to a client that has `/v1/questions` open; with none, the error is `login_needed`.
 security:
   - token: []
+  - ticket: []
 
 paths:
   /v1/gateway:
@@ -115,7 +116,13 @@ paths:
       summary: List jobs, newest first
       parameters:
         - {name: site, in: query, schema: {type: string}}
-        - {name: state, in: query, schema: {$ref: '#/components/schemas/JobState'}}
+        - {name: state, in: query, description: "States, with commas between them.", schema: {type: string}}
+        - name: search
+          in: query
+          description: |
+            An id, or part of a name, whatever its ASCII case. A page then looks at 20,000 jobs at
+            most, so it may be short or empty and still have `next`.
+          schema: {type: string}
         - {name: before, in: query, description: The `next` of the previous page., schema: {type: string}}
         - {name: limit, in: query, schema: {type: integer, minimum: 1, maximum: 1000, default: 100}}
       responses:
@@ -188,12 +195,32 @@ paths:
           description: Only stdout or only stderr. By default both, in the order of their arrival.
           schema: {enum: [out, err]}
         - $ref: '#/components/parameters/Offset'
+        - {name: end, in: query, description: Stop at this offset., schema: {type: integer}}
       responses:
         '200':
           description: The program's bytes.
           content:
             application/octet-stream: {}
         default: {$ref: '#/components/responses/Error'}
+  /v1/jobs/{id}/output/find:
+    parameters:
+      - $ref: '#/components/parameters/JobId'
+    get:
+      summary: Find the last match that starts before an offset, whatever its ASCII case
+      parameters:
+        - {name: text, in: query, required: true, schema: {type: string, minLength: 1, maxLength: 1000}}
+        - {name: before, in: query, schema: {type: integer}}
+      responses:
+        '200':
+          description: Where it starts, or null.
+          content:
+            application/json:
+              schema:
+                type: object
+                additionalProperties: false
+                properties: {offset: {type: [integer, 'null']}}
+        default: {$ref: '#/components/responses/Error'}
+
   /v1/jobs/{id}/stream:
     parameters:
       - $ref: '#/components/parameters/JobId'
@@ -235,6 +262,20 @@ paths:
             application/json:
               schema: {$ref: '#/components/schemas/ResultList'}
         default: {$ref: '#/components/responses/Error'}
+  /v1/jobs/{id}/results/file:
+    parameters:
+      - $ref: '#/components/parameters/JobId'
+    get:
+      summary: Download one listed file; it does not count as fetched
+      parameters:
+        - {name: path, in: query, required: true, schema: {type: string}}
+      responses:
+        '200':
+          description: Its bytes.
+          content:
+            application/octet-stream: {}
+        default: {$ref: '#/components/responses/Error'}
+
   /v1/jobs/{id}/results/read:
     parameters:
       - $ref: '#/components/parameters/JobId'
@@ -392,9 +433,110 @@ paths:
         '101': {description: The WebSocket is open.}
         default: {$ref: '#/components/responses/Error'}
 
+  /v1/tunnel:
+    get:
+      summary: A byte stream to an sshd or a gdbserver inside an allocation (WebSocket)
+      description: |
+        The messages of each side form one stream, however they are cut. The caller's opens with a
+        `TunnelRequest`, and the node's with a `TunnelGreeting`, each as one line of JSON. Unless
+        the greeting has a `problem`, the SSH or gdb protocol follows.
+
+        A gdbserver greets once it has been started, by a job with `debug` or by `gdbserver :PORT`
+        in a login, and then waits for a `TunnelGreeting` in answer.
+      responses:
+        '101': {description: The WebSocket is open.}
+        default: {$ref: '#/components/responses/Error'}
+
+  /v1/tunnel/account:
+    get:
+      summary: The account to log in as through a tunnel
+      parameters:
+        - {name: site, in: query, schema: {type: string}}
+      responses:
+        '200':
+          description: The account. A site whose settings allow no sshd gives `refused`.
+          content:
+            application/json:
+              schema:
+                type: object
+                additionalProperties: false
+                properties:
+                  site: {type: string}
+                  user: {type: string}
+                  folder: {$ref: '#/components/schemas/Bytes', description: gpurun's private folder there.}
+        default: {$ref: '#/components/responses/Error'}
+
+  /v1/tickets:
+    post:
+      summary: Get a ticket
+      description: |
+        A ticket is good once, for 5 minutes, as `?ticket=SECRET` in place of the Authorization
+        header: for a browser's WebSockets, downloads and login.
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              additionalProperties: false
+              required: [path]
+              properties:
+                path: {type: string, description: "The one path at which it is good, without a query."}
+      responses:
+        '201': {$ref: '#/components/responses/BrowserPass'}
+        default: {$ref: '#/components/responses/Error'}
+
+  /v1/sessions:
+    post:
+      summary: Get a bearer token for a browser, which lasts 30 days or until the gateway stops
+      responses:
+        '201': {$ref: '#/components/responses/BrowserPass'}
+        default: {$ref: '#/components/responses/Error'}
+
+  /v1/changes:
+    get:
+      summary: Hear that jobs or holds have changed (WebSocket)
+      description: |
+        A text message such as `{"active_jobs": 2}` comes at once, then on changes, at most five a
+        second, and every 5 s.
+      responses:
+        '101': {description: The WebSocket is open.}
+        default: {$ref: '#/components/responses/Error'}
+
+  /v1/drops:
+    post:
+      summary: Submit files as the command line would
+      description: |
+        Runs `gpurun submit --detach` in a folder that holds these files, so they are inspected,
+        compiled and checked. The error is `missing_blobs`, or `refused` with what the command said.
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              additionalProperties: false
+              required: [program]
+              properties:
+                program: {$ref: '#/components/schemas/Bytes', description: The path of one of `files`.}
+                args: {$ref: '#/components/schemas/ByteStrings'}
+                options: {$ref: '#/components/schemas/Strings', description: Of `gpurun submit`.}
+                files: {type: array, items: {$ref: '#/components/schemas/InputFile'}}
+      responses:
+        '201':
+          description: The job's id, and what the command said.
+          content:
+            application/json:
+              schema:
+                type: object
+                additionalProperties: false
+                properties: {job: {type: string}, messages: {type: string}}
+        default: {$ref: '#/components/responses/Error'}
+
 components:
   securitySchemes:
     token: {type: http, scheme: bearer}
+    ticket: {type: apiKey, in: query, name: ticket}
 
   parameters:
     JobId:
@@ -437,6 +579,14 @@ components:
       content:
         application/json:
           schema: {$ref: '#/components/schemas/Job'}
+    BrowserPass:
+      description: The secret.
+      content:
+        application/json:
+          schema:
+            type: object
+            additionalProperties: false
+            properties: {secret: {type: string}}
     HoldList:
       description: The holds.
       content:
@@ -497,6 +647,7 @@ components:
         token_file: {$ref: '#/components/schemas/Bytes'}
         log_file: {$ref: '#/components/schemas/Bytes'}
         active_jobs: {type: integer}
+        user: {type: [string, 'null'], description: "Set on a group's gateway, where the three paths are empty."}
 
     Resources:
       type: object
@@ -563,6 +714,7 @@ components:
         folder: {$ref: '#/components/schemas/OptionalBytes'}
         origin: {$ref: '#/components/schemas/OptionalBytes'}
         outputs: {$ref: '#/components/schemas/ByteStrings'}
+        fetched: {type: array, items: {$ref: '#/components/schemas/FetchedResult'}}
 
     Hold:
       type: object
@@ -943,13 +1095,42 @@ components:
       required: [site, prompt, kind]
       properties:
         site: {type: string}
-        prompt: {type: string}
+        prompt: {$ref: '#/components/schemas/Bytes'}
         kind:
-          description: Do not echo the answer to a `secret`. Answer a `notice` at once, with no text.
-          enum: [secret, plain, notice]
+          description: |
+            Do not echo the answer to a `secret`. Answer a `notice` at once, with an empty text.
+            `keys` asks for the ssh-agent's public keys, as SSH strings; for a `signature`, the
+            prompt is an SSH login for the agent to sign.
+          enum: [secret, plain, notice, keys, signature]
     Answer:
       type: object
       additionalProperties: false
-      required: [text]
       properties:
-        text: {$ref: '#/components/schemas/Bytes'}
+        text: {$ref: '#/components/schemas/OptionalBytes', description: Null if this client cannot answer; the next one is asked.}
+
+    TunnelRequest:
+      type: object
+      additionalProperties: false
+      required: [to, meeting]
+      properties:
+        to: {enum: [sshd, gdbserver]}
+        hold: {type: [string, 'null'], description: Either this or `job` names the allocation. An sshd needs a hold.}
+        job: {type: [string, 'null']}
+        meeting:
+          description: |
+            Letters and digits: the name under which a gdbserver waits. That is the job's
+            `debug.meeting`, or the `meeting` of the tunnel in whose login it was started.
+          type: string
+        host_key: {type: string, description: The sshd's private key. The gateway only passes it on.}
+        user_key: {type: string, description: "The public key that may log in, as `TYPE BASE64`."}
+        modules: {$ref: '#/components/schemas/Strings', description: "For the login. Default: those of the hold's last job."}
+        env: {$ref: '#/components/schemas/Environment'}
+
+    TunnelGreeting:
+      type: object
+      additionalProperties: false
+      properties:
+        problem: {type: [string, 'null'], description: "With this, nothing follows."}
+        notes: {$ref: '#/components/schemas/Strings'}
+        port: {type: integer, description: The port that a gdbserver in a login was told to listen on.}
+        cuda: {type: [string, 'null'], description: The release of a cuda-gdbserver; null for a plain one.}
