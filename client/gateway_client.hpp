@@ -1,9 +1,10 @@
 // The API, as the client uses it. A refusal comes as an Error with the gateway's own message.
 #pragma once
 
-#include "common/home.hpp"
+#include "client/gateway_login.hpp"
 #include "common/http.hpp"
 #include "schema/api.hpp"
+#include "schema/group.hpp"
 #include "schema/json.hpp"
 
 namespace gpurun {
@@ -23,6 +24,11 @@ class MissingBlobsError : public Error {
 /// One request at a time.
 class GatewayClient {
  public:
+  /// For the group's gateway after `gpurun login`, and else for the user's own.
+  GatewayClient() : m_remote(RemoteGateway::of(m_home)) {}
+  /// Null stands for the user's own.
+  explicit GatewayClient(std::shared_ptr<RemoteGateway> remote) : m_remote(std::move(remote)) {}
+
   template <class Reply>
   Task<Reply> get(std::string target) {
     return typed<Reply>(request("GET", std::move(target), ""));
@@ -42,6 +48,7 @@ class GatewayClient {
   /// Gives `take` the reply's body as it comes, and at least once.
   Task<> post_for_bytes(std::string target, const std::string& body,
                         std::function<void(std::string_view)> take);
+  Task<> get_bytes(std::string target, std::function<void(std::string_view)> take);
 
   /// `read` gives the blob's next piece, from an offset.
   Task<> put_blob(Blob blob, std::function<std::string(uint64_t)> read);
@@ -53,6 +60,8 @@ class GatewayClient {
   Task<> hung_up();
 
   const Home& home() const { return m_home; }
+  bool is_remote() const { return m_remote != nullptr; }
+  const std::shared_ptr<RemoteGateway>& remote() const { return m_remote; }
 
  private:
   template <class Reply>
@@ -60,13 +69,19 @@ class GatewayClient {
     co_return from_json<Reply>(co_await std::move(json));
   }
 
+  Task<std::unique_ptr<HttpConnection>> connect() const;
+  void add_own_headers(HttpHead& head) const;
+  Task<> stream_reply(HttpHead request, std::string_view body,
+                      std::function<void(std::string_view)> take);
   Task<> send_head(HttpHead head, std::string_view start);
   Task<std::string> read_reply();
 
   Home m_home = Home::locate();
+  std::shared_ptr<RemoteGateway> m_remote;
   std::unique_ptr<HttpConnection> m_connection;
 };
 
+std::string member_path(std::string_view collection, const std::string& member);
 std::string job_path(const std::string& id);
 std::string site_path(const std::string& name);
 /// With the parameters that are set.

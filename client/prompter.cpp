@@ -4,19 +4,79 @@
 #include <unistd.h>
 
 #include "client/console.hpp"
+#include "client/login_signer.hpp"
+#include "common/system.hpp"
 
 namespace gpurun {
 namespace {
 
-/// Nothing after Ctrl-D.
-Task<std::optional<std::string>> ask(AsyncFd& terminal, Question question) {
+Task<std::optional<std::string>> answer_with_agent(const GatewayLogin& login, Question question) {
+  try {
+    if (question.kind == QuestionKind::keys) {
+      co_return co_await agent_keys();
+    }
+    const std::string account = variable(login.accounts, question.site).value_or("");
+    co_return co_await sign_login(question.prompt, account);
+  } catch (const Error& error) {
+    console().complain(formatted("{}: {}", printable(question.site), error.what()));
+  }
+  co_return std::nullopt;
+}
+
+Task<> answer_all(std::shared_ptr<HttpConnection> gateway, std::shared_ptr<AsyncFd> terminal,
+                  std::shared_ptr<RemoteGateway> remote) {
+  const Finally leave([&] { gateway->close(); });
+  while (true) {
+    const auto message = co_await gateway->receive();
+    if (!message) {
+      co_return;
+    }
+    const auto question = from_json<Question>(message->data);
+    const bool is_for_agent =
+        question.kind == QuestionKind::keys || question.kind == QuestionKind::signature;
+    Answer answer;
+    if (is_for_agent && remote) {
+      answer.text = co_await answer_with_agent(remote->login(), question);
+    } else if (!is_for_agent && terminal) {
+      answer.text = co_await ask_in(*terminal, question);
+    }
+    if (gateway->peer_has_left()) {
+      co_return;
+    }
+    const std::string reply = to_json(answer);
+    co_await gateway->send_text(reply);
+  }
+}
+
+Task<> log_in_with_agent(std::string site) {
+  GatewayClient gateway;
+  Prompter prompter;
+  try {
+    co_await prompter.start(gateway, Prompter::Reach::agent);
+    co_await gateway.request("POST", site_path(site) + "/login", "");
+  } catch (const Error&) {
+    co_return;  // The job's link_problem tells the user.
+  }
+}
+
+}  // namespace
+
+std::shared_ptr<AsyncFd> open_own_terminal() {
+  // Opened anew, so that making it non-blocking does not affect the shell's.
+  Fd terminal = try_open_file("/dev/tty", O_RDWR);
+  return terminal && tcgetpgrp(terminal.get()) == getpgrp()
+             ? std::make_shared<AsyncFd>(std::move(terminal))
+             : nullptr;
+}
+
+Task<std::optional<std::string>> ask_in(AsyncFd& terminal, Question question) {
   console().restore();
   if (question.kind == QuestionKind::secret) {
     console().hide_typing(terminal.get());
   }
   const bool is_notice = question.kind == QuestionKind::notice;
-  const std::string prompt =
-      formatted("gpurun: {}: {}{}", question.site, trim(question.prompt), is_notice ? "\n" : " ");
+  const std::string prompt = printable(
+      formatted("gpurun: {}: {}{}", question.site, trim(question.prompt), is_notice ? "\n" : " "));
   co_await terminal.write(prompt);
   std::string line(4 * k_kib, '\0');
   size_t count = 0;
@@ -28,41 +88,31 @@ Task<std::optional<std::string>> ask(AsyncFd& terminal, Question question) {
   co_return is_notice || count > 0 ? std::optional(split(line, '\n').front()) : std::nullopt;
 }
 
-Task<> answer_all(std::shared_ptr<HttpConnection> gateway, std::shared_ptr<AsyncFd> terminal) {
-  const Finally leave([&] { gateway->close(); });
-  while (true) {
-    const auto message = co_await gateway->receive();
-    if (!message) {
-      co_return;
-    }
-    auto question = from_json<Question>(message->data);
-    const auto answer = co_await ask(*terminal, std::move(question));
-    if (!answer || gateway->peer_has_left()) {
-      co_return;
-    }
-    const std::string reply = to_json(Answer{*answer});
-    co_await gateway->send_text(reply);
+Task<> Prompter::start(const GatewayClient& gateway, Reach reach) {
+  m_terminal = reach == Reach::terminal_and_agent ? open_own_terminal() : nullptr;
+  if (m_terminal || (gateway.is_remote() && own_variable("SSH_AUTH_SOCK"))) {
+    m_gateway = co_await gateway.open_websocket("/v1/questions");
+    spawn(answer_all(m_gateway, m_terminal, gateway.remote()));
   }
-}
-
-}  // namespace
-
-Task<> Prompter::start(const GatewayClient& gateway) {
-  // Opened anew, so that making it non-blocking does not affect the shell's.
-  Fd terminal = try_open_file("/dev/tty", O_RDWR);
-  if (!terminal || tcgetpgrp(terminal.get()) != getpgrp()) {
-    co_return;
-  }
-  m_terminal = std::make_shared<AsyncFd>(std::move(terminal));
-  m_gateway = co_await gateway.open_websocket("/v1/questions");
-  spawn(answer_all(m_gateway, m_terminal));
 }
 
 void Prompter::stop() {
   if (m_gateway) {
-    console().show_typing();
     std::exchange(m_gateway, nullptr)->close();
-    m_terminal->close();
+  }
+  if (m_terminal) {
+    console().show_typing();
+    std::exchange(m_terminal, nullptr)->close();
+  }
+}
+
+void help_with_login(const Job& job) {
+  static bool offered = false;
+  if (!job.link_problem) {
+    offered = false;
+  } else if (contains(*job.link_problem, k_needs_client) && own_variable("SSH_AUTH_SOCK") &&
+             !std::exchange(offered, true)) {
+    spawn(log_in_with_agent(job.site));
   }
 }
 

@@ -30,4 +30,8 @@ Path installation() {
   return own_executable().parent_path().parent_path();
 }
 
+std::string_view own_version() {
+  return GPURUN_VERSION;
+}
+
 }  // namespace gpurun

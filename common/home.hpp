@@ -17,6 +17,9 @@ struct Home {
 
   Path settings_file() const { return config / "config.toml"; }
   Path gateway_file() const { return config / "gateway.toml"; }
+  Path group_file() const { return config / "group.toml"; }
+  Path login_file() const { return config / "login.toml"; }
+  Path login_ca_file() const { return config / "login-ca.pem"; }
   Path sites() const { return config / "sites"; }
   /// Beside the state, not in XDG_RUNTIME_DIR: that differs between a desktop, ssh and cron.
   Path socket() const { return state / "gateway.sock"; }
@@ -26,5 +29,9 @@ struct Home {
 
 /// The tree that this program is installed in: the parent of its bin/.
 Path installation();
+
+std::string_view own_version();
+/// The header in which a client sends that.
+constexpr std::string_view k_version_header = "Gpurun-Version";
 
 }  // namespace gpurun

@@ -66,6 +66,10 @@ class Parser final : public http::basic_parser<IsRequest> {
   std::string& m_body;
 };
 
+std::string header_value(const std::string& text) {
+  return printable(replace_all(text, "\n", " "));
+}
+
 void check(const ErrorCode& error) {
   if (error) {
     fail(Problem::disconnected, "the connection broke: {}", error.message());
@@ -221,9 +225,9 @@ Task<> HttpConnection::write_head(const HttpHead& head, std::string_view start) 
       head.method.empty()
           ? formatted("HTTP/1.1 {} {}\r\n", head.status,
                       std::string_view(http::obsolete_reason(http::int_to_status(head.status))))
-          : formatted("{} {} HTTP/1.1\r\nHost: localhost\r\n", head.method, head.target);
+          : formatted("{} {} HTTP/1.1\r\n", head.method, head.target);
   for (const auto& [name, value] : head.headers) {
-    text += formatted("{}: {}\r\n", name, printable(replace_all(value, "\n", " ")));
+    text += formatted("{}: {}\r\n", name, header_value(value));
   }
   if (head.status != static_cast<unsigned>(http::status::no_content)) {
     text += formatted("Content-Length: {}\r\n", head.body_size);
@@ -252,10 +256,16 @@ Task<> HttpConnection::accept_websocket() {
   check(error);
 }
 
-Task<std::pair<unsigned, std::string>> HttpConnection::open_websocket(const std::string& target) {
+Task<std::pair<unsigned, std::string>> HttpConnection::open_websocket(const HttpHead& request) {
+  m_state->stream.set_option(websocket::stream_base::decorator(
+      [headers = request.headers](websocket::request_type& upgrade) {
+        for (const auto& [name, value] : headers) {
+          upgrade.set(name, header_value(value));
+        }
+      }));
   websocket::response_type response;
   ErrorCode error;
-  co_await m_state->stream.async_handshake(response, "localhost", target,
+  co_await m_state->stream.async_handshake(response, "localhost", request.target,
                                            asio::redirect_error(asio::use_awaitable, error));
   if (error != websocket::error::upgrade_declined) {
     check(error);
@@ -293,7 +303,7 @@ Task<> HttpConnection::send_close() {
 }
 
 bool HttpConnection::peer_has_left() const {
-  pollfd socket{m_state->stream.next_layer().native_handle(), 0, 0};
+  pollfd socket{m_state->stream.next_layer().native_handle(), POLLRDHUP, 0};
   return poll(&socket, 1, 0) > 0;
 }
 

@@ -53,7 +53,7 @@ class HttpConnection {
   /// Answers the request that was just read.
   Task<> accept_websocket();
   /// The status of the answer, and its body if that is a refusal.
-  Task<std::pair<unsigned, std::string>> open_websocket(const std::string& target);
+  Task<std::pair<unsigned, std::string>> open_websocket(const HttpHead& request);
   /// Nothing once it is closed.
   Task<std::optional<WebSocketMessage>> receive();
   Task<> send_text(std::string_view text);

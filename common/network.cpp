@@ -1,5 +1,6 @@
 #include "common/network.hpp"
 
+#include <arpa/inet.h>
 #include <netdb.h>
 #include <netinet/tcp.h>
 #include <sys/socket.h>
@@ -20,18 +21,6 @@ Addresses look_up(const Endpoint& endpoint) {
     fail(Problem::unreachable, "{}: {}", endpoint.host, gai_strerror(error));
   }
   return {found, freeaddrinfo};
-}
-
-/// `get` is getsockname or getpeername.
-std::string address_of(int socket, decltype(getsockname)* get) {
-  sockaddr_storage storage{};
-  socklen_t size = sizeof storage;
-  auto* address = reinterpret_cast<sockaddr*>(&storage);
-  std::array<char, NI_MAXHOST> host{};
-  if (get(socket, address, &size) == 0) {
-    getnameinfo(address, size, host.data(), host.size(), nullptr, 0, NI_NUMERICHOST);
-  }
-  return replace_all(host.data(), "::ffff:", "");
 }
 
 template <class Value>
@@ -58,6 +47,31 @@ Endpoint Endpoint::parse(const std::string& text, std::string_view default_port)
 
 std::string Endpoint::text() const {
   return contains(host, ":") ? formatted("[{}]:{}", host, port) : formatted("{}:{}", host, port);
+}
+
+bool Endpoint::is_loopback() const {
+  in_addr address{};
+  return host == "localhost" || host == "::1" ||
+         (host.starts_with("127.") && inet_pton(AF_INET, host.c_str(), &address) == 1);
+}
+
+GatewayUrl GatewayUrl::parse(const std::string& text) {
+  const std::string whole = lowercase(contains(text, "://") ? text : "https://" + text);
+  const Strings parts = words(whole, "/");
+  if (parts.size() != 2 || (parts[0] != "https:" && parts[0] != "http:")) {
+    fail(Problem::invalid, "'{}' is not a gateway's address, such as https://lab.example.org:8443",
+         text);
+  }
+  const bool secure = parts[0] == "https:";
+  GatewayUrl url{secure, Endpoint::parse(parts[1], secure ? "443" : "80")};
+  if (!secure && !url.endpoint.is_loopback()) {
+    fail(Problem::invalid, "{} would carry tokens and jobs in the clear; use https://", text);
+  }
+  return url;
+}
+
+std::string GatewayUrl::text() const {
+  return formatted("{}://{}", secure ? "https" : "http", endpoint.text());
 }
 
 Fd connect_to(const Endpoint& endpoint) {
@@ -87,13 +101,15 @@ Fd listen_at(const Endpoint& endpoint) {
   return listener;
 }
 
-bool is_on_loopback(int socket) {
-  const std::string address = address_of(socket, getsockname);
-  return address.starts_with("127.") || address == "::1";
-}
-
 std::string peer_address(int socket) {
-  return address_of(socket, getpeername);
+  sockaddr_storage storage{};
+  socklen_t size = sizeof storage;
+  auto* address = reinterpret_cast<sockaddr*>(&storage);
+  std::array<char, NI_MAXHOST> host{};
+  if (getpeername(socket, address, &size) == 0) {
+    getnameinfo(address, size, host.data(), host.size(), nullptr, 0, NI_NUMERICHOST);
+  }
+  return replace_all(host.data(), "::ffff:", "");
 }
 
 void probe_patiently(int socket) {

@@ -1,4 +1,4 @@
-// The users of a group's gateway. See openapi.yaml.
+// The users of a group's gateway, and leaving a site. See openapi.yaml.
 #pragma once
 
 #include "schema/job.hpp"
@@ -50,9 +50,19 @@ struct UserInfo {
 };
 BOOST_DESCRIBE_STRUCT(UserInfo, (), (name, accounts, quota, used, active_jobs, tokens))
 
+/// In a link's problem: the gateway has no way to log in until one of the user's clients helps.
+constexpr std::string_view k_needs_client = "the gateway keeps no key or password";
+
 struct UserList {
   std::vector<UserInfo> users;
 };
 BOOST_DESCRIBE_STRUCT(UserList, (), (users))
+
+struct Purged {
+  std::string folder;
+  /// One line for each job whose files had not been fetched.
+  Strings lost;
+};
+BOOST_DESCRIBE_STRUCT(Purged, (), (folder, lost))
 
 }  // namespace gpurun

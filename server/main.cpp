@@ -4,9 +4,11 @@
 
 #include <csignal>
 
+#include "common/network.hpp"
 #include "common/socket.hpp"
 #include "common/system.hpp"
 #include "server/api/api_server.hpp"
+#include "server/group/group.hpp"
 #include "server/link/askpass.hpp"
 #include "server/log.hpp"
 #include "server/state_folder.hpp"
@@ -16,7 +18,8 @@ namespace {
 
 constexpr std::string_view k_usage =
     "usage: gpurun-gateway [--detach]\n"
-    "Serves gpurun's API for this user. --detach closes stderr once it is listening.\n";
+    "Serves gpurun's API for this user and, if there is a group.toml, for a group.\n"
+    "--detach closes stderr once it is listening.\n";
 
 /// Whoever started the gateway reads its stderr until then.
 void detach_stderr(const Home& home) {
@@ -27,12 +30,18 @@ void detach_stderr(const Home& home) {
 Task<int> serve_until_stopped(Gateway& gateway, bool detach) {
   Fd port = listen_tcp(Reach::loopback);
   gateway.url = formatted("http://127.0.0.1:{}", port_of(port.get()));
+  const auto admission = std::make_shared<Admission>(gateway);
+  if (Group* group = gateway.group) {
+    serve_api(admission, listen_at(Endpoint::parse(group->settings().listen)), Entrance::group);
+    group->recover();
+    log::info("serving a group at {}", group->settings().url);
+  }
   gateway.jobs.recover();
-  serve_api(gateway, listen_unix(gateway.home.socket()), Entrance::socket);
-  serve_api(gateway, std::move(port), Entrance::port);
+  serve_api(admission, listen_unix(gateway.home.socket()), Entrance::socket);
+  serve_api(admission, std::move(port), Entrance::port);
   const SignalWatch signals({SIGTERM, SIGINT, SIGHUP},
                             [&](int /*signal*/) { gateway.stop_wanted.notify(); });
-  log::info("gateway {} started as process {}, at {}", GPURUN_VERSION, getpid(), gateway.url);
+  log::info("gateway {} started as process {}, at {}", own_version(), getpid(), gateway.url);
   if (detach) {
     detach_stderr(gateway.home);
   }
@@ -47,9 +56,14 @@ int run_gateway(bool detach) {
   log::open(home.log_file());
   on_stray_error([](const std::exception& error) { log::warning("{}", error.what()); });
   raise_descriptor_limit();
-  // Suspended coroutines still refer to it when the process ends.
-  static auto* const gateway = new Gateway{.home = home, .token = state.token()};
+  const auto settings = load_group_settings(home);
+  // Suspended coroutines still refer to these when the process ends.
+  static auto* const group = settings ? new Group(home, *settings) : nullptr;
+  static auto* const gateway = new Gateway{.home = home, .token = state.token(), .group = group};
   run_event_loop(serve_until_stopped(*gateway, detach));
+  if (group != nullptr) {
+    group->close();
+  }
   gateway->database.close();
   state.release();
   return 0;

@@ -11,7 +11,8 @@ Task<int> gateway_status_command(const Invocation& invocation) {
   GatewayClient gateway;
   const auto status = co_await gateway.get<GatewayStatus>("/v1/gateway");
   console().report(invocation.json, status,
-                   format_table({{"process", std::to_string(status.pid)},
+                   format_facts({{"user", status.user.value_or("")},
+                                 {"process", std::to_string(status.pid)},
                                  {"version", status.version},
                                  {"active jobs", std::to_string(status.active_jobs)},
                                  {"socket", status.socket},
@@ -22,7 +23,7 @@ Task<int> gateway_status_command(const Invocation& invocation) {
 }
 
 Task<int> gateway_stop_command(const Invocation& invocation) {
-  GatewayClient gateway;
+  GatewayClient gateway(nullptr);  // A group's is its administrator's to stop.
   std::optional<GatewayStatus> stopped;
   if (connect_if_running(gateway.home())) {
     stopped = co_await gateway.get<GatewayStatus>("/v1/gateway");
@@ -30,7 +31,7 @@ Task<int> gateway_stop_command(const Invocation& invocation) {
     co_await gateway.hung_up();
   }
   if (!stopped) {
-    console().say("the gateway is not running");
+    console().say("no gateway of yours is running");
   } else if (stopped->active_jobs > 0) {
     console().say("the gateway has stopped; its jobs go on, and the next command picks them up");
   }

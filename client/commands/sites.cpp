@@ -20,6 +20,18 @@ std::string link_of(const SiteInfo& site) {
   return replace_all(std::string(name_of(site.link)), "_", " ");
 }
 
+Task<> purge_files(GatewayClient& gateway, std::string site, bool force) {
+  Prompter prompter;
+  co_await prompter.start(gateway);
+  const std::string target = formatted("{}/files?force={}", site_path(site), force);
+  const std::string reply = co_await gateway.request("DELETE", target, "");
+  const auto purged = from_json<Purged>(reply);
+  for (const auto& loss : purged.lost) {
+    console().complain("never fetched: " + loss);
+  }
+  console().say(formatted("removed {} from {}", purged.folder, site));
+}
+
 }  // namespace
 
 Task<int> site_add_command(const Invocation& invocation) {
@@ -93,7 +105,12 @@ Task<int> site_probe_command(const Invocation& invocation) {
 
 Task<int> site_rm_command(const Invocation& invocation) {
   GatewayClient gateway;
-  co_await gateway.request("DELETE", site_path(invocation.subject), "");
+  if (invocation.purge) {
+    co_await purge_files(gateway, invocation.subject, invocation.force);
+  }
+  if (!invocation.purge || !gateway.is_remote()) {
+    co_await gateway.request("DELETE", site_path(invocation.subject), "");
+  }
   const Environment removed = {{"name", invocation.subject}};
   console().report(invocation.json, removed, "");
   co_return 0;

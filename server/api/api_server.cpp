@@ -1,10 +1,13 @@
 #include "server/api/api_server.hpp"
 
-#include <openssl/crypto.h>
 #include <unistd.h>
 
+#include "common/fit/version.hpp"
+#include "common/network.hpp"
 #include "common/socket.hpp"
-#include "server/api/call.hpp"
+#include "server/api/browser.hpp"
+#include "server/api/routing.hpp"
+#include "server/group/group.hpp"
 #include "server/log.hpp"
 
 namespace gpurun {
@@ -14,25 +17,6 @@ namespace {
 constexpr Interval k_stranger_limit = 10s;
 /// Closing at once, with a body unread, could destroy the reply on its way.
 constexpr Interval k_linger = 1s;
-
-bool has_token(const Call& call) {
-  const std::string expected = "Bearer " + call.gateway().token;
-  const std::string given = call.head().header("Authorization");
-  return given.size() == expected.size() &&
-         CRYPTO_memcmp(given.data(), expected.data(), given.size()) == 0;
-}
-
-const Route& route_for(Call& call) {
-  for (const auto routes : {job_routes(), result_routes(), site_routes(), gateway_routes()}) {
-    for (const Route& route : routes) {
-      if (route.method == call.head().method && call.matches(route.pattern)) {
-        return route;
-      }
-    }
-  }
-  fail(Problem::not_found, "the API has no {} {}; see openapi.yaml", call.head().method,
-       call.head().target);
-}
 
 /// Replies with what `work` throws.
 Task<> answer(Call& call, Task<> work) {
@@ -54,63 +38,163 @@ Task<> answer(Call& call, Task<> work) {
   }
 }
 
-Task<> dispatch(Call& call, bool admitted, bool is_owner) {
-  if (!admitted) {
-    fail(Problem::unauthorized,
-         "this gateway serves its owner only; send 'Authorization: Bearer' with the token from "
-         "the file that 'gpurun gateway status' names");
-  }
-  if (const std::string agent = call.head().header(k_ssh_agent_header);
-      is_owner && !agent.empty()) {
-    call.gateway().sites.use_ssh_agent(agent);
-  }
-  co_await route_for(call).handle(call);
-}
-
 Task<> rethrow(Error error) {
   throw Error(error);
   co_return;
 }
 
-Task<> serve_connection(Gateway& gateway, Fd socket, Entrance entrance) {
-  const bool is_owner = entrance == Entrance::socket && peer_user(socket.get()) == geteuid();
-  if (entrance == Entrance::port) {
-    send_without_delay(socket.get());
-  }
-  const auto connection = std::make_shared<HttpConnection>(std::move(socket));
-  const Finally hang_up([&] { connection->close(); });
-  std::optional<Alarm> limit(std::in_place, k_stranger_limit, [&] { connection->close(); });
-  for (bool open = true; open;) {
-    std::optional<HttpHead> head;
-    std::optional<Error> malformed;
-    try {
-      head = co_await connection->read_request();
-    } catch (const Error& error) {
-      malformed = error;
-    }
-    if (!head && !malformed) {
-      co_return;
-    }
-    Call call(gateway, connection, head.value_or(HttpHead{.keep_alive = false}));
-    const bool admitted = is_owner || has_token(call);
-    if (admitted) {
-      limit.reset();
-    }
-    auto work = malformed ? rethrow(*malformed) : dispatch(call, admitted, is_owner);
-    co_await answer(call, std::move(work));
-    open = call.keeps_connection();
-  }
-  if (!connection->body_is_read()) {
-    co_await sleep_for(k_linger);
-  }
+/// Changes, refusals, and whatever takes a job's content out; not the polling of lists and states.
+bool is_worth_auditing(const Call& call, unsigned status) {
+  return call.head().method != "GET" || status >= 400 || words(call.path(), "/").size() > 3;
 }
 
-/// A caller that hangs up in mid-reply is no news.
-Task<> serve_quietly(Gateway& gateway, Fd socket, Entrance entrance) {
+/// One connection, from its first request to its last.
+class Visit {
+ public:
+  Visit(Admission& admission, Entrance entrance, Fd socket, std::string from)
+      : m_admission(admission),
+        m_group(admission.owner().group),
+        m_entrance(entrance),
+        m_is_owner(entrance == Entrance::socket && peer_user(socket.get()) == geteuid()),
+        m_from(std::move(from)),
+        m_connection(std::make_shared<HttpConnection>(std::move(socket))),
+        m_limit(std::in_place, k_stranger_limit, [this] { m_connection->close(); }) {}
+
+  Visit(const Visit&) = delete;
+  Visit& operator=(const Visit&) = delete;
+  ~Visit() {
+    if (m_group != nullptr) {
+      m_group->leave(*m_connection);
+    }
+    m_connection->close();
+  }
+
+  Task<> serve() {
+    for (bool open = true; open;) {
+      std::optional<HttpHead> head;
+      std::optional<Error> malformed;
+      try {
+        head = co_await m_connection->read_request();
+      } catch (const Error& error) {
+        malformed = error;
+      }
+      if (!head && !malformed) {
+        co_return;
+      }
+      m_caller = {};
+      Call call(m_connection, head.value_or(HttpHead{.keep_alive = false}));
+      call.before_reply([&](unsigned status) { audit(call, status); });
+      auto work = malformed ? rethrow(*malformed) : dispatch(call);
+      co_await answer(call, std::move(work));
+      open = call.keeps_connection();
+    }
+    if (!m_connection->body_is_read()) {
+      co_await sleep_for(k_linger);
+    }
+  }
+
+ private:
+  Task<> dispatch(Call& call) {
+    if (call.head().method == "GET" && call.path() == "/healthz") {
+      const Environment health = {{"status", "ok"}};
+      co_await call.reply(health);
+      co_return;
+    }
+    m_admission.refuse_foreign(call.head(), m_entrance);
+    if (auto page = dashboard_page(call.head())) {
+      co_await call.reply_page(std::move(page->headers), page->body);
+      co_return;
+    }
+    admit(call);
+    co_await make_way_for_newer(call);
+    const bool served = co_await m_admission.passes().serve(call, m_caller.token_hash);
+    if (!served) {
+      co_await route_for(call).handle(call);
+    }
+  }
+
+  void admit(Call& call) {
+    m_caller =
+        m_is_owner ? Caller{&m_admission.owner()} : m_admission.identify(call.head(), m_entrance);
+    m_limit.reset();
+    call.serve_from(*m_caller.gateway);
+    if (m_entrance == Entrance::group) {
+      m_group->enter(*m_connection, m_caller.token_hash);
+    }
+    if (const std::string agent = call.head().header(k_ssh_agent_header);
+        m_is_owner && !agent.empty()) {
+      call.gateway().sites.use_ssh_agent(agent);
+    }
+  }
+
+  /// A personal gateway stops for a newer client, which then starts its own; jobs outlive that.
+  Task<> make_way_for_newer(Call& call) {
+    const std::string theirs = call.head().header(k_version_header);
+    const Version client = parse_version(theirs).value_or(Version());
+    const Version own = parse_version(own_version()).value_or(Version());
+    if (client <= own || call.path().starts_with("/v1/gateway")) {
+      co_return;
+    }
+    const std::string mismatch =
+        formatted("the gateway runs gpurun {}, and this is gpurun {}", own_version(), theirs);
+    if (m_is_owner && m_group == nullptr) {
+      log::info("making way for gpurun {}", printable(theirs));
+      const ErrorReply reply{Problem::outdated, mismatch + "; install gpurun again"};
+      co_await call.reply_error(reply);
+      co_await call.gateway().stop();
+    } else if (client.without_patch() > own.without_patch()) {
+      fail(Problem::conflict,
+           "{}; its administrator has to upgrade and restart it, which loses no job. Until then, "
+           "use gpurun {}",
+           mismatch, format_version(own));
+    }
+  }
+
+  void audit(const Call& call, unsigned status) const {
+    if (m_group == nullptr || !is_worth_auditing(call, status)) {
+      return;
+    }
+    AuditEntry entry{.from = m_from,
+                     .action = formatted("{} {}", call.head().method, call.path()),
+                     .status = status,
+                     .id = call.reply_id()};
+    if (m_caller.gateway != nullptr && m_caller.gateway->member) {
+      entry.user = m_caller.gateway->member->name;
+      entry.token = m_caller.token_id;
+    } else if (m_caller.gateway != nullptr) {
+      entry.user = "(administrator)";
+    }
+    m_group->audit().record(std::move(entry));
+  }
+
+  Admission& m_admission;
+  Group* m_group;
+  Entrance m_entrance;
+  bool m_is_owner;
+  std::string m_from;
+  std::shared_ptr<HttpConnection> m_connection;
+  std::optional<Alarm> m_limit;
+  /// Of the present request.
+  Caller m_caller;
+};
+
+Task<> serve_connection(Admission& admission, Fd socket, Entrance entrance) {
+  const std::string from = entrance == Entrance::socket ? "socket" : peer_address(socket.get());
+  if (entrance != Entrance::socket) {
+    send_without_delay(socket.get());
+    probe_patiently(socket.get());
+  }
+  if (const auto tls = entrance == Entrance::group ? admission.owner().group->tls() : nullptr) {
+    socket = co_await accept_tunnel(tls, std::move(socket));
+    if (!socket) {
+      co_return;
+    }
+  }
+  Visit visit(admission, entrance, std::move(socket), from);
   try {
-    co_await serve_connection(gateway, std::move(socket), entrance);
+    co_await visit.serve();
   } catch (const Error& error) {
-    if (error.problem() != Problem::disconnected) {
+    if (error.problem() != Problem::disconnected) {  // Hanging up in mid-reply is no news.
       throw;
     }
   }
@@ -118,9 +202,9 @@ Task<> serve_quietly(Gateway& gateway, Fd socket, Entrance entrance) {
 
 }  // namespace
 
-void serve_api(Gateway& gateway, Fd listener, Entrance entrance) {
-  spawn(accept_all(std::make_shared<AsyncFd>(std::move(listener)), [&gateway, entrance](Fd socket) {
-    spawn(serve_quietly(gateway, std::move(socket), entrance));
+void serve_api(const std::shared_ptr<Admission>& admission, Fd listener, Entrance entrance) {
+  spawn(accept_all(std::make_shared<AsyncFd>(std::move(listener)), [=](Fd socket) {
+    spawn(serve_connection(*admission, std::move(socket), entrance), admission);
   }));
 }
 

@@ -1,15 +1,10 @@
-// Takes connections, checks who is calling, and hands each request to its route.
+// Takes connections, and hands each request of an admitted caller to its route.
 #pragma once
 
-#include "server/gateway.hpp"
+#include "server/api/admission.hpp"
 
 namespace gpurun {
 
-enum class Entrance {
-  socket,  ///< For the user who owns the gateway.
-  port,    ///< For whoever has the token.
-};
-
-void serve_api(Gateway& gateway, Fd listener, Entrance entrance);
+void serve_api(const std::shared_ptr<Admission>& admission, Fd listener, Entrance entrance);
 
 }  // namespace gpurun

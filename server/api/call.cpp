@@ -33,13 +33,19 @@ unsigned status_for(Problem problem) {
 
 }  // namespace
 
-Call::Call(Gateway& gateway, std::shared_ptr<HttpConnection> connection, HttpHead head)
-    : m_gateway(gateway), m_connection(std::move(connection)), m_head(std::move(head)) {
+Call::Call(std::shared_ptr<HttpConnection> connection, HttpHead head)
+    : m_connection(std::move(connection)), m_head(std::move(head)) {
   const Strings parts = split(m_head.target + "?", '?');
   std::ranges::transform(words(parts[0], "/"), std::back_inserter(m_segments), percent_decode);
   for (const auto& parameter : words(parts[1], "&")) {
     const Strings sides = split(parameter + "=", '=');
     m_query[percent_decode(sides[0])] = percent_decode(sides[1]);
+  }
+}
+
+void Call::require_owner(std::string_view why) const {
+  if (gateway().member) {
+    throw Error(Problem::forbidden, std::string(why));
   }
 }
 
@@ -77,10 +83,13 @@ bool Call::flag(const std::string& name, bool otherwise) const {
 }
 
 HttpHead Call::response_head(unsigned status, uint64_t size) {
+  m_listener(status);
   m_replied = true;
   m_keep_alive = m_head.keep_alive && m_connection->body_is_read();
   return {.status = status,
-          .headers = {{"Cache-Control", "no-store"}, {"X-Content-Type-Options", "nosniff"}},
+          .headers = {{"Cache-Control", "no-store"},
+                      {"X-Content-Type-Options", "nosniff"},
+                      {"Content-Security-Policy", "default-src 'none'; frame-ancestors 'none'"}},
           .body_size = size,
           .keep_alive = m_keep_alive};
 }
@@ -101,9 +110,16 @@ Task<> Call::reply_error(ErrorReply error) {
   return reply_json(status_for(error.error), to_json(error));
 }
 
-Task<> Call::start_bytes(uint64_t size) {
+Task<> Call::reply_page(Environment headers, std::string_view body) {
+  HttpHead head = response_head(static_cast<unsigned>(Status::ok), body.size());
+  head.headers = std::move(headers);
+  co_await m_connection->write_head(head, body);
+}
+
+Task<> Call::start_bytes(uint64_t size, std::string content_type) {
   HttpHead head = response_head(static_cast<unsigned>(Status::ok), size);
-  head.headers["Content-Type"] = "application/octet-stream";
+  head.headers["Content-Type"] = std::move(content_type);
+  head.headers["Content-Disposition"] = "attachment";
   co_await m_connection->write_head(head, "");
 }
 
@@ -111,6 +127,7 @@ Task<> Call::start_websocket() {
   if (!m_head.wants_websocket) {
     fail(Problem::invalid, "this is a WebSocket; connect with an Upgrade request");
   }
+  m_listener(k_switching_protocols);
   m_replied = true;
   return m_connection->accept_websocket();
 }

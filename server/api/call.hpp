@@ -14,11 +14,19 @@ enum class Status : unsigned {
 
 class Call {
  public:
-  Call(Gateway& gateway, std::shared_ptr<HttpConnection> connection, HttpHead head);
+  Call(std::shared_ptr<HttpConnection> connection, HttpHead head);
 
-  Gateway& gateway() const { return m_gateway; }
+  /// Once the caller is admitted, and before any route sees the call.
+  void serve_from(Gateway& gateway) { m_gateway = &gateway; }
+  /// The caller's own.
+  Gateway& gateway() const { return *m_gateway; }
+  /// Throws Problem::forbidden, with that message, for a group's user.
+  void require_owner(std::string_view why) const;
+
   const std::shared_ptr<HttpConnection>& connection() const { return m_connection; }
   const HttpHead& head() const { return m_head; }
+  /// Without the query, which may hold a ticket.
+  std::string path() const { return m_head.target.substr(0, m_head.target.find('?')); }
 
   /// Matches the path against a pattern whose `{}` stands for one segment, the subject.
   bool matches(std::string_view pattern);
@@ -46,14 +54,23 @@ class Call {
 
   template <class T>
   Task<> reply(const T& value, Status status = Status::ok) {
+    if constexpr (requires { m_reply_id = value.id; }) {
+      m_reply_id = value.id;
+    }
     return reply_json(static_cast<unsigned>(status), to_json(value));
   }
   Task<> reply_nothing() { return reply_json(static_cast<unsigned>(Status::no_content), ""); }
   Task<> reply_error(ErrorReply error);
+  /// One of the dashboard's files; its headers replace the usual ones.
+  Task<> reply_page(Environment headers, std::string_view body);
   /// The route writes the body itself.
-  Task<> start_bytes(uint64_t size);
+  Task<> start_bytes(uint64_t size, std::string content_type = "application/octet-stream");
   Task<> start_websocket();
 
+  /// `listener` is given the status.
+  void before_reply(std::function<void(unsigned)> listener) { m_listener = std::move(listener); }
+  /// The `id` of what the reply holds, if it has one.
+  const std::optional<std::string>& reply_id() const { return m_reply_id; }
   bool has_replied() const { return m_replied; }
   /// Whether the connection can take another request.
   bool keeps_connection() const { return m_keep_alive; }
@@ -65,12 +82,14 @@ class Call {
   Task<> reply_json(unsigned status, std::string json);
   HttpHead response_head(unsigned status, uint64_t size);
 
-  Gateway& m_gateway;
+  Gateway* m_gateway = nullptr;
   std::shared_ptr<HttpConnection> m_connection;
   HttpHead m_head;
   Strings m_segments;
   Environment m_query;
   std::string m_subject;
+  std::function<void(unsigned)> m_listener = [](unsigned /*status*/) {};
+  std::optional<std::string> m_reply_id;
   bool m_replied = false;
   bool m_keep_alive = false;
 };
@@ -84,7 +103,10 @@ struct Route {
 // Together, all of openapi.yaml.
 std::span<const Route> gateway_routes();
 std::span<const Route> job_routes();
+std::span<const Route> profile_routes();
 std::span<const Route> result_routes();
 std::span<const Route> site_routes();
+std::span<const Route> tunnel_routes();
+std::span<const Route> user_routes();
 
 }  // namespace gpurun

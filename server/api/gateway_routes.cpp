@@ -1,28 +1,31 @@
-// The gateway itself, its blobs, and its questions.
+// The gateway itself, and its questions.
 #include <unistd.h>
 
-#include "server/api/blob_routes.hpp"
+#include "server/api/call.hpp"
 
 namespace gpurun {
 namespace {
 
 Task<> get_status(Call& call) {
   const Gateway& gateway = call.gateway();
-  const GatewayStatus status{.pid = getpid(),
-                             .version = GPURUN_VERSION,
-                             .url = gateway.url,
-                             .socket = gateway.home.socket(),
-                             .token_file = gateway.home.token_file(),
-                             .log_file = gateway.home.log_file(),
-                             .active_jobs = gateway.jobs.count_active()};
+  GatewayStatus status{.pid = getpid(),
+                       .version = std::string(own_version()),
+                       .url = gateway.url,
+                       .active_jobs = gateway.jobs.count_active()};
+  if (gateway.member) {
+    status.user = gateway.member->name;
+  } else {
+    status.socket = gateway.home.socket();
+    status.token_file = gateway.home.token_file();
+    status.log_file = gateway.home.log_file();
+  }
   co_await call.reply(status);
 }
 
 Task<> stop(Call& call) {
+  call.require_owner("a group's gateway is stopped by its administrator");
   co_await call.reply_nothing();
-  call.gateway().stop_wanted.notify();
-  // The connection lasts as long as the process, which tells the caller when it is gone.
-  co_await sleep_for(1h);
+  co_await call.gateway().stop();
 }
 
 Task<> take_answers(std::shared_ptr<HttpConnection> connection,
@@ -33,7 +36,7 @@ Task<> take_answers(std::shared_ptr<HttpConnection> connection,
     if (!message) {
       co_return;
     }
-    respondent->answer = from_json<Answer>(message->data).text;
+    respondent->answer = from_json<Answer>(message->data);
     respondent->changed.notify();
   }
 }
@@ -66,12 +69,7 @@ constexpr std::array k_gateway_routes = {
 }  // namespace
 
 std::span<const Route> gateway_routes() {
-  static const auto routes = [] {
-    std::vector<Route> all(k_gateway_routes.begin(), k_gateway_routes.end());
-    std::ranges::copy(blob_routes(), std::back_inserter(all));
-    return all;
-  }();
-  return routes;
+  return k_gateway_routes;
 }
 
 }  // namespace gpurun

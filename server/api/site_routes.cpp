@@ -1,5 +1,7 @@
 // Sites.
 #include "server/api/call.hpp"
+#include "server/group/group.hpp"
+#include "server/jobs/purge.hpp"
 
 namespace gpurun {
 namespace {
@@ -9,6 +11,7 @@ Task<> list_sites(Call& call) {
 }
 
 Task<> add_site(Call& call) {
+  call.require_owner("sites are added by the gateway's administrator; see 'gpurun site ls'");
   const auto request = co_await call.body<NewSite>();
   const Strings notes = co_await call.gateway().sites.add(request);
   SiteInfo site = call.gateway().sites.info(request.name);
@@ -21,17 +24,29 @@ Task<> get_site(Call& call) {
 }
 
 Task<> remove_site(Call& call) {
-  if (const size_t active = call.gateway().jobs.count_active(call.subject())) {
-    fail(Problem::conflict,
-         "site {} has {} active job{}; wait for them, or cancel them (see 'gpurun ls')",
-         call.subject(), active, active == 1 ? "" : "s");
+  call.require_owner(
+      "sites are removed by the gateway's administrator; --purge removes your files there");
+  Gateway& gateway = call.gateway();
+  const auto members =
+      gateway.group != nullptr ? gateway.group->gateways() : std::vector<Gateway*>();
+  gateway.require_idle(call.subject());
+  for (Gateway* member : members) {
+    if (member->is_busy(call.subject())) {
+      fail(Problem::conflict, "{} has active jobs or holds at site {}; wait until they have ended",
+           member->member->name, call.subject());
+    }
   }
-  if (std::ranges::count(call.gateway().jobs.allocations().holds(), call.subject(), &Hold::site) >
-      0) {
-    fail(Problem::conflict, "site {} has a hold; first run 'gpurun release'", call.subject());
+  gateway.sites.remove(call.subject());
+  for (Gateway* member : members) {
+    member->sites.forget(call.subject());
   }
-  call.gateway().sites.remove(call.subject());
   return call.reply_nothing();
+}
+
+Task<> purge_files(Call& call) {
+  const Purged purged =
+      co_await purge_site(call.gateway(), call.subject(), call.flag("force", false));
+  co_await call.reply(purged);
 }
 
 Task<> log_in(Call& call) {
@@ -59,7 +74,7 @@ constexpr std::array k_site_routes = {
     Route{"GET", "/v1/sites", list_sites},       Route{"POST", "/v1/sites", add_site},
     Route{"GET", "/v1/sites/{}", get_site},      Route{"DELETE", "/v1/sites/{}", remove_site},
     Route{"POST", "/v1/sites/{}/login", log_in}, Route{"POST", "/v1/sites/{}/survey", survey},
-    Route{"GET", "/v1/nodes", list_nodes},
+    Route{"GET", "/v1/nodes", list_nodes},       Route{"DELETE", "/v1/sites/{}/files", purge_files},
 };
 
 }  // namespace

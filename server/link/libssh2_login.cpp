@@ -1,18 +1,17 @@
 #include "server/link/libssh2_login.hpp"
 
-#include <netdb.h>
 #include <sys/socket.h>
 
 #include <cstring>
 
 #include "common/files.hpp"
-#include "common/socket.hpp"
+#include "common/network.hpp"
+#include "common/ssh_wire.hpp"
 #include "schema/json.hpp"
 
 namespace gpurun {
 namespace {
 
-constexpr timeval k_connect_timeout{.tv_sec = 15};
 constexpr long k_handshake_timeout_ms = 30'000;
 /// It includes the time that the user takes to answer.
 constexpr long k_login_timeout_ms = 300'000;
@@ -87,25 +86,11 @@ void Libssh2Login::run() {
 }
 
 void Libssh2Login::connect() {
-  const addrinfo wanted{.ai_socktype = SOCK_STREAM};
-  addrinfo* found = nullptr;
-  if (const int error =
-          getaddrinfo(m_config.host.c_str(), m_config.port.c_str(), &wanted, &found)) {
-    throw unreachable_error(m_destination, formatted("{}: {}", m_config.host, gai_strerror(error)));
+  try {
+    m_socket = connect_to({m_config.host, m_config.port});
+  } catch (const Error& error) {
+    throw unreachable_error(m_destination, error.what());
   }
-  const std::unique_ptr<addrinfo, void (*)(addrinfo*)> addresses(found, freeaddrinfo);
-  int error = 0;
-  for (const addrinfo* address = found; address != nullptr; address = address->ai_next) {
-    m_socket = Fd(::socket(address->ai_family, SOCK_STREAM | SOCK_CLOEXEC, 0));
-    setsockopt(socket(), SOL_SOCKET, SO_SNDTIMEO, &k_connect_timeout, sizeof k_connect_timeout);
-    if (::connect(socket(), address->ai_addr, address->ai_addrlen) == 0) {
-      send_without_delay(socket());
-      return;
-    }
-    error = errno == EINPROGRESS ? ETIMEDOUT : errno;
-  }
-  throw unreachable_error(m_destination, formatted("{} port {}: {}", m_config.host, m_config.port,
-                                                   describe_errno(error)));
 }
 
 void Libssh2Login::check_host_key() {
@@ -114,11 +99,18 @@ void Libssh2Login::check_host_key() {
   const HostKey shown = HostKey::from_wire({blob, size});
   const auto is_shown = [&](const HostKey& key) { return key.base64 == shown.base64; };
   const auto is_revoked = [&](const HostKey& key) { return key.revoked && is_shown(key); };
-  if (!m_known.empty()) {
-    if (std::ranges::none_of(m_known, is_shown) || std::ranges::any_of(m_known, is_revoked)) {
-      throw changed_host_key_error(m_config.known_name, m_config.known_hosts_files.at(0));
-    }
+  if (std::ranges::any_of(m_known, is_shown) && std::ranges::none_of(m_known, is_revoked)) {
     return;
+  }
+  if (m_config.for_member) {
+    fail(Problem::unreachable,
+         "the host key of {} {}; tell the gateway's administrator, who alone can accept one",
+         m_config.known_name,
+         m_known.empty() ? "is not known to the gateway"
+                         : "has changed, so someone may be listening in");
+  }
+  if (!m_known.empty()) {
+    throw changed_host_key_error(m_config.known_name, m_config.known_hosts_files.at(0));
   }
   if (m_config.host_key_checking == "ask") {
     const std::string fingerprint =
@@ -155,8 +147,7 @@ void Libssh2Login::authenticate() {
   bool keys_tried = false;
   for (int round = 0; round < k_tries; ++round) {
     // The methods are asked for again only when they may have changed: it counts as a failure.
-    if (contains(methods, "publickey") && !std::exchange(keys_tried, true) &&
-        (try_agent() || try_key_files())) {
+    if (contains(methods, "publickey") && !std::exchange(keys_tried, true) && try_keys()) {
       methods = offered_methods();
     }
     const bool answered = (!m_unanswered && contains(methods, "keyboard-interactive") &&
@@ -173,8 +164,58 @@ void Libssh2Login::authenticate() {
   if (m_unanswered) {
     throw unanswered_error(m_destination, *m_unanswered);
   }
-  throw denied_error(m_destination, "it takes " + first_methods +
-                                        (contains(first_methods, "publickey") ? rsa_advice() : ""));
+  std::string detail = "it takes " + first_methods;
+  if (contains(first_methods, "publickey")) {
+    detail += (m_config.for_member && !m_signed
+                   ? "; your ssh-agent signed with no key that it knows: see 'ssh-add -l'"
+                   : "") +
+              rsa_advice();
+  }
+  throw denied_error(m_destination, detail);
+}
+
+bool Libssh2Login::try_keys() {
+  return m_config.for_member ? try_clients_agent() : try_agent() || try_key_files();
+}
+
+bool Libssh2Login::try_clients_agent() {
+  const std::string keys = m_ask("", QuestionKind::keys).value_or("");
+  for (SshReader reader(keys); !reader.rest().empty();) {
+    const std::string_view key = reader.string();
+    // libssh2 trusts the lengths in a key, and this one comes from a user.
+    if (SshReader(key).string().empty()) {
+      continue;
+    }
+    void* self = this;
+    m_signed = false;
+    const int result = libssh2_userauth_publickey(
+        session(), m_config.user.c_str(), reinterpret_cast<const unsigned char*>(key.data()),
+        key.size(), sign_at_client, &self);
+    if (m_signed && key_was_taken(result)) {
+      return true;
+    }
+  }
+  return false;
+}
+
+LIBSSH2_USERAUTH_PUBLICKEY_SIGN_FUNC(Libssh2Login::sign_at_client) {
+  std::ignore = session;
+  auto& self = *static_cast<Libssh2Login*>(*abstract);
+  try {
+    const std::string answer =
+        self.m_ask({reinterpret_cast<const char*>(data), data_len}, QuestionKind::signature)
+            .value_or("");
+    SshReader reader(answer);
+    // libssh2 adds the algorithm again. A security key's signature has further fields.
+    const std::string_view bare =
+        reader.string().starts_with("sk-") ? reader.rest() : reader.string();
+    *sig = static_cast<unsigned char*>(std::malloc(bare.size()));  // libssh2 frees it.
+    *sig_len = bare.copy(reinterpret_cast<char*>(*sig), bare.size());
+    self.m_signed = true;
+    return 0;
+  } catch (const Error&) {
+    return -1;
+  }
 }
 
 bool Libssh2Login::try_agent() {

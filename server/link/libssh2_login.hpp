@@ -29,13 +29,16 @@ class Libssh2Login {
   std::string offered_methods() const;
   bool is_in() const;
 
-  // These two return true if the server took a key, even if it wants more.
+  // These return true if the server took a key, even if it wants more.
+  bool try_keys();
+  bool try_clients_agent();
   bool try_agent();
   bool try_key_files();
   // These two return true if the user gave an answer, right or wrong.
   bool try_password();
   bool try_keyboard_interactive();
   static LIBSSH2_USERAUTH_KBDINT_RESPONSE_FUNC(answer_prompts);
+  static LIBSSH2_USERAUTH_PUBLICKEY_SIGN_FUNC(sign_at_client);
   std::optional<std::string> ask(const std::string& prompt, QuestionKind kind);
 
   std::string m_destination;
@@ -43,6 +46,7 @@ class Libssh2Login {
   std::vector<HostKey> m_known;
   BlockingAsk m_ask;
   int m_answers = 0;
+  bool m_signed = false;
   std::optional<std::string> m_unanswered;
   Fd m_socket;
   std::unique_ptr<LIBSSH2_SESSION, int (*)(LIBSSH2_SESSION*)> m_session;

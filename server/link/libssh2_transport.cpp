@@ -203,9 +203,9 @@ class Libssh2Transport final : public Transport {
 Task<std::unique_ptr<Transport>> start_libssh2(SshLogin login, std::string command) {
   const SshConfig config = co_await resolve_ssh_config(login);
   if (config.has_proxy) {
-    fail(Problem::invalid,
-         "{} needs a jump host or proxy, which libssh2 lacks; use --transport openssh",
-         login.destination);
+    fail(Problem::invalid, "{} needs a jump host or proxy, which libssh2 lacks; {}",
+         login.destination,
+         login.for_member ? "the gateway has to reach it directly" : "use --transport openssh");
   }
   const std::vector<HostKey> known = co_await find_known_keys(config);
   co_return std::make_unique<Libssh2Transport>(

@@ -20,8 +20,14 @@ void Questions::leave(const std::shared_ptr<Respondent>& respondent) {
 
 Task<std::optional<std::string>> Questions::ask(Question question) {
   const Deadline deadline = Clock::now() + k_answer_limit;
-  while (!m_respondents.empty() && Clock::now() < deadline) {
-    const auto respondent = m_respondents.back();
+  std::set<std::shared_ptr<Respondent>> asked;
+  while (Clock::now() < deadline) {
+    const auto next = std::find_if(m_respondents.rbegin(), m_respondents.rend(),
+                                   [&](const auto& one) { return !asked.contains(one); });
+    if (next == m_respondents.rend()) {
+      break;
+    }
+    const auto respondent = *next;
     if (respondent->question) {
       co_await respondent->changed.wait(deadline);  // Busy with another site's login.
       continue;
@@ -35,10 +41,13 @@ Task<std::optional<std::string>> Questions::ask(Question question) {
     }
     respondent->question.reset();
     respondent->changed.notify();
-    if (respondent->answer) {
-      co_return std::exchange(respondent->answer, std::nullopt);
+    const auto answer = std::exchange(respondent->answer, std::nullopt);
+    if (!answer) {
+      leave(respondent);
+    } else if (answer->text) {
+      co_return answer->text;
     }
-    leave(respondent);
+    asked.insert(respondent);
   }
   co_return std::nullopt;
 }

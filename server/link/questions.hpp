@@ -11,7 +11,7 @@ namespace gpurun {
 struct Respondent {
   std::optional<Question> question;
   uint64_t questions_put = 0;
-  std::optional<std::string> answer;
+  std::optional<Answer> answer;
   bool present = true;
   Event changed;
 };
@@ -21,9 +21,10 @@ class Questions {
   /// It is asked for as long as it is `present`.
   std::shared_ptr<Respondent> join();
   void leave(const std::shared_ptr<Respondent>& respondent);
+  bool has_respondent() const { return !m_respondents.empty(); }
 
   /// Asks the newest respondent, who most likely caused the login, and the next if that one
-  /// leaves. Nothing if there is none, or none answers in time.
+  /// leaves or cannot answer. Nothing if none answers in time.
   Task<std::optional<std::string>> ask(Question question);
 
  private:

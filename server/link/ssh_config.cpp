@@ -66,6 +66,7 @@ Task<SshConfig> resolve_ssh_config(const SshLogin& login) {
     config.identity_agent = values["identityagent"];
   }
   config.has_proxy = values.contains("proxyjump") || values.contains("proxycommand");
+  config.for_member = login.for_member;
   co_return config;
 }
 

@@ -19,6 +19,8 @@ struct SshConfig {
   Strings identity_files;
   std::optional<std::string> identity_agent;
   bool has_proxy = false;
+  /// As in SshLogin.
+  bool for_member = false;
 };
 
 /// `ssh` and the options that select the user's configuration.

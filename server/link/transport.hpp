@@ -17,6 +17,8 @@ struct SshLogin {
   /// A private folder, for the askpass socket.
   Path state_folder;
   Ask ask;
+  /// For a group's user: no key or agent of this machine is used, and no new host is accepted.
+  bool for_member = false;
 };
 
 /// Destroying it ends the connection.

@@ -132,6 +132,10 @@ void add_sighting(std::vector<Sighting>& sightings, NodeFacts node) {
   const auto alike = [&](const Sighting& earlier) { return is_alike(earlier.node, node); };
   if (const auto earlier = std::ranges::find_if(sightings, alike); earlier != sightings.end()) {
     keep_toolkit_contents(earlier->node, node);
+    // Only some jobs search every toolkit for a profiler.
+    add_new(node.missing_profilers, earlier->node.missing_profilers);
+    std::erase_if(node.missing_profilers,
+                  [&](const std::string& name) { return lists(node.profilers, name); });
   }
   std::erase_if(sightings, alike);
   sightings.insert(sightings.begin(), {now, std::move(node)});

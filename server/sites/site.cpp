@@ -17,12 +17,25 @@ auto link_settings(const SiteSettings& settings) {
                   settings.direct);
 }
 
+std::string needs_client() {
+  return formatted("a login is needed, since {}", k_needs_client);
+}
+
+std::string login_advice(const std::string& site) {
+  return formatted("; in a terminal, run 'gpurun site login {}'", site);
+}
+
 }  // namespace
 
 Site::Site(std::string name, const LoginContext& login)
     : m_name(std::move(name)),
       m_login(login),
-      m_queue(std::make_shared<QueueWatch>(std::bind_front(&Site::list_queue, this))) {}
+      m_queue(std::make_shared<QueueWatch>(std::bind_front(&Site::list_queue, this))) {
+  if (m_login.member) {
+    m_link_state = LinkState::login_needed;
+    m_link_problem = needs_client() + login_advice(m_name);
+  }
+}
 
 void Site::configure(SiteSettings settings) {
   if (link_settings(settings) != link_settings(m_settings)) {
@@ -103,17 +116,24 @@ Task<> Site::attempt_link() {
     m_link = co_await open_link();
     m_blobs = std::make_shared<SiteBlobs>();
     log::info("site {}: connected to {}", m_name, m_welcome.host);
+    record_login("logged in");
     set_link_state(LinkState::connected, std::nullopt);
   } catch (const std::exception& error) {
     const bool needs_login = problem_of(error) == Problem::login_needed;
-    const std::string advice = formatted("; in a terminal, run 'gpurun site login {}'", m_name);
-    m_failure.emplace(problem_of(error), error.what() + (needs_login ? advice : ""));
+    m_failure.emplace(problem_of(error), error.what() + (needs_login ? login_advice(m_name) : ""));
     log::warning("site {}: {}", m_name, error.what());
+    record_login(error.what());
     back_off();
     set_link_state(needs_login ? LinkState::login_needed : LinkState::disconnected,
                    printable(m_failure->what()));
   }
   m_attempt_ended.notify();
+}
+
+void Site::record_login(std::string_view outcome) const {
+  if (m_login.member) {
+    m_login.member->audit(formatted("SSH {}: {}", m_settings.ssh.value_or(""), outcome));
+  }
 }
 
 void Site::back_off() {
@@ -125,14 +145,20 @@ Task<std::unique_ptr<Transport>> Site::start_transport(Path agent) {
   if (!m_settings.ssh) {
     co_return start_child(agent);
   }
+  if (m_login.member && !m_login.questions.has_respondent()) {
+    throw Error(Problem::login_needed, needs_client());  // The site sees no failed login.
+  }
   const SshLogin login{
       .destination = *m_settings.ssh,
       .config_file = m_settings.ssh_config,
       .agent_socket = m_login.ssh_agent,
       .state_folder = m_login.state_folder,
-      .ask = [&context = m_login, site = m_name](const std::string& prompt, QuestionKind kind) {
-        return context.ask({site, printable(prompt), kind});
-      }};
+      .ask =
+          [&context = m_login, site = m_name](const std::string& prompt, QuestionKind kind) {
+            return context.questions.ask(
+                {site, kind == QuestionKind::signature ? prompt : printable(prompt), kind});
+          },
+      .for_member = m_login.member != nullptr};
   const auto start = m_settings.transport == TransportKind::libssh2 ? start_libssh2 : start_openssh;
   co_return co_await start(login, bootstrap_command());
 }

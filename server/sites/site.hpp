@@ -1,6 +1,8 @@
 // One site while the gateway runs: its settings, its link and its view of the queue.
 #pragma once
 
+#include "server/link/questions.hpp"
+#include "server/member.hpp"
 #include "server/sites/queue_watch.hpp"
 #include "server/sites/site_blobs.hpp"
 
@@ -10,7 +12,9 @@ namespace gpurun {
 struct LoginContext {
   Path state_folder;
   std::optional<std::string> ssh_agent;
-  std::function<Task<std::optional<std::string>>(Question)> ask;
+  Questions& questions;
+  /// Set for a group's user.
+  std::shared_ptr<const Member> member;
 };
 
 class Site : public std::enable_shared_from_this<Site> {
@@ -51,6 +55,7 @@ class Site : public std::enable_shared_from_this<Site> {
   Task<std::vector<QueueEntry>> list_queue(Strings names);
   void set_link_state(LinkState state, std::optional<std::string> problem);
   void back_off();
+  void record_login(std::string_view outcome) const;
 
   std::string m_name;
   const LoginContext& m_login;

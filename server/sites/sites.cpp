@@ -18,14 +18,23 @@ bool scheduler_is_installed() {
   });
 }
 
+/// `destination` is `[USER@]HOST` or `ssh://[USER@]HOST[:PORT]`.
+std::string under_account(const std::string& destination, const std::string& account) {
+  const std::string scheme = destination.starts_with("ssh://") ? "ssh://" : "";
+  return formatted("{}{}@{}", scheme, account,
+                   split(destination.substr(scheme.size()), '@').back());
+}
+
 }  // namespace
 
-Sites::Sites(Home home, Questions& questions, NodeCatalog& nodes)
+Sites::Sites(Home home, Questions& questions, NodeCatalog& nodes,
+             std::shared_ptr<const Member> member)
     : m_home(std::move(home)),
       m_nodes(nodes),
       m_login{.state_folder = m_home.state,
-              .ssh_agent = own_variable("SSH_AUTH_SOCK"),
-              .ask = std::bind_front(&Questions::ask, &questions)} {}
+              .ssh_agent = member ? std::nullopt : own_variable("SSH_AUTH_SOCK"),
+              .questions = questions,
+              .member = std::move(member)} {}
 
 Strings Sites::configured_names() const {
   Strings names;
@@ -40,13 +49,17 @@ Strings Sites::configured_names() const {
 }
 
 bool Sites::exists(const std::string& name) const {
-  return name == k_local_site || file_exists(file_of(name));
+  return name == k_local_site ? !m_login.member : file_exists(file_of(name));
 }
 
 SiteSettings Sites::load(const std::string& name) const {
   validate_site_name(name);
   const Path file = file_of(name);
   SiteSettings settings;
+  if (m_login.member && !exists(name)) {
+    fail(name == k_local_site ? Problem::forbidden : Problem::not_found,
+         "this gateway offers no site {}; see 'gpurun site ls', or ask its administrator", name);
+  }
   if (name == k_local_site) {
     settings = {.scheduler = SchedulerKind::local, .work_dir = m_home.state / "local"};
   } else if (!exists(name)) {
@@ -66,6 +79,18 @@ SiteSettings Sites::load(const std::string& name) const {
   if (!settings.scheduler) {
     fail(Problem::invalid, R"({}: add a line scheduler = "slurm", "sge" or "local")", file);
   }
+  return m_login.member ? as_member(name, std::move(settings)) : settings;
+}
+
+SiteSettings Sites::as_member(const std::string& name, SiteSettings settings) const {
+  if (!settings.ssh) {
+    fail(Problem::forbidden,
+         "site {} would run your jobs under the gateway's own account; its administrator has to "
+         "give it an SSH destination",
+         name);
+  }
+  settings.ssh = under_account(*settings.ssh, m_login.member->account_at(name));
+  settings.transport = TransportKind::libssh2;
   return settings;
 }
 
@@ -84,6 +109,9 @@ std::string Sites::default_name() const {
   if (names.size() == 1) {
     return names[0];
   }
+  if (m_login.member && names.empty()) {
+    fail(Problem::invalid, "this gateway has no site yet; ask its administrator to add one");
+  }
   for (const auto& name : names) {
     if (load(name).is_default.value_or(false)) {
       return name;
@@ -92,7 +120,7 @@ std::string Sites::default_name() const {
   if (!names.empty()) {
     fail(Problem::invalid,
          R"(no site is the default; give --site ({}), or put site = "NAME" in {})",
-         join(names, ", "), m_home.settings_file());
+         join(names, ", "), m_login.member ? Path("your config.toml") : m_home.settings_file());
   }
   if (scheduler_is_installed()) {
     fail(
@@ -111,6 +139,10 @@ SiteInfo Sites::info(const std::string& name) {
                 .settings_file = file_of(name),
                 .settings = site->settings(),
                 .kinds = m_nodes.kinds(name, site->settings())};
+  if (m_login.member) {
+    info.settings_file.reset();
+    info.settings.ssh_config.reset();
+  }
   try {
     info.is_default = default_name() == name;
   } catch (const Error&) {
@@ -122,9 +154,17 @@ SiteInfo Sites::info(const std::string& name) {
 std::vector<SiteInfo> Sites::list() {
   std::vector<SiteInfo> sites;
   for (const auto& name : configured_names()) {
-    sites.push_back(info(name));
+    try {
+      sites.push_back(info(name));
+    } catch (const Error& error) {
+      if (error.problem() != Problem::forbidden) {
+        throw;
+      }
+    }
   }
-  sites.push_back(info(std::string(k_local_site)));
+  if (!m_login.member) {
+    sites.push_back(info(std::string(k_local_site)));
+  }
   return sites;
 }
 
@@ -156,7 +196,7 @@ Task<Strings> Sites::offer_preset(Site& site, SiteSettings& settings) {
   const Question question{site.name(),
                           formatted("This looks like {}. Use its preset? [Y/n]", title),
                           QuestionKind::plain};
-  const auto answer = co_await m_login.ask(question);
+  const auto answer = co_await m_login.questions.ask(question);
   Strings notes;
   if (!answer) {
     notes.push_back(
@@ -214,11 +254,21 @@ void Sites::remove(const std::string& name) {
     fail(Problem::not_found, "there is no added site {}; see 'gpurun site ls'", name);
   }
   remove_tree(file_of(name));
+  forget(name);
+  log::info("site {} removed", name);
+}
+
+void Sites::forget(const std::string& name) {
   m_nodes.forget(name);
   if (const auto site = m_sites.extract(name)) {
     site.mapped()->disconnect();
   }
-  log::info("site {} removed", name);
+}
+
+void Sites::disconnect_all() {
+  for (const auto& [name, site] : m_sites) {
+    site->disconnect();
+  }
 }
 
 }  // namespace gpurun

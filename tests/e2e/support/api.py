@@ -73,9 +73,25 @@ class Api:
 
     def __init__(self, gpurun):
         status = gpurun.json("gateway", "status")
-        self.address = urllib.parse.urlsplit(status["url"]).netloc
-        self.headers = {"Authorization": f"Bearer {Path(status['token_file']).read_text().strip()}"}
+        token = Path(status["token_file"]).read_text().strip()
+        self._use(urllib.parse.urlsplit(status["url"]).netloc, token, None)
+
+    @classmethod
+    def at(cls, address, token, tls):
+        """Talks to a group's port."""
+        api = cls.__new__(cls)
+        api._use(address, token, tls)
+        return api
+
+    def _use(self, address, token, tls):
+        self.address, self.tls = address, tls
+        self.headers = {"Authorization": f"Bearer {token}"}
         self.succeeded = set()
+
+    def connection(self):
+        if self.tls:
+            return http.client.HTTPSConnection(self.address, timeout=PATIENCE, context=self.tls)
+        return http.client.HTTPConnection(self.address, timeout=PATIENCE)
 
     def _operation(self, method, target, status):
         url = urllib.parse.urlsplit(target)
@@ -95,8 +111,7 @@ class Api:
         return item[method], resolved(responses.get(str(status), fallback))
 
     def unchecked(self, method, target, body=None, headers=None):
-        connection = http.client.HTTPConnection(self.address, timeout=PATIENCE)
-        with contextlib.closing(connection):
+        with contextlib.closing(self.connection()) as connection:
             connection.request(method.upper(), target, body, self.headers | (headers or {}))
             reply = connection.getresponse()
             return reply.status, reply.getheader("Content-Type"), reply.read()
@@ -117,10 +132,9 @@ class Api:
 
     def websocket(self, target):
         self._operation("get", target, 101)
-        url = f"ws://{self.address}{target}"
-        return websocket.create_connection(
-            url, header=self.headers, timeout=PATIENCE, suppress_origin=True
-        )
+        url = f"{'wss' if self.tls else 'ws'}://{self.address}{target}"
+        options = {"timeout": PATIENCE, "suppress_origin": True, "sslopt": {"context": self.tls}}
+        return websocket.create_connection(url, header=self.headers, **options)
 
     def spec(self, program, *arguments, upload=True, **members):
         """A job for the site `local`."""
