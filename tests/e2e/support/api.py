@@ -23,9 +23,14 @@ def description():
     return yaml.safe_load((Path(__file__).parents[3] / "schema/openapi.yaml").read_text())
 
 
-def operations():
+def operations(*tags):
+    """Those that need a token; with `tags`, only those that have one of them."""
     return {
-        (m, path) for path, item in description()["paths"].items() for m in METHODS if m in item
+        (method, path)
+        for path, item in description()["paths"].items()
+        for method in METHODS
+        if method in item and item[method].get("security") != []
+        if not tags or set(tags) & set(item[method].get("tags", []))
     }
 
 
