@@ -7,8 +7,10 @@
 namespace gpurun {
 namespace {
 
-/// A user who keeps asking at the limit gets at most this fraction of the loop's time.
+/// A user who keeps asking at the limit gets at most this fraction of the loop's time, beyond
+/// what any request may take.
 constexpr int k_look_share = 50;
+constexpr Interval k_free_look = 20ms;
 
 uint64_t space_taken_by(const Path& folder) {
   uint64_t bytes = 0;
@@ -27,23 +29,33 @@ uint64_t space_taken_by(const Path& folder) {
 
 }  // namespace
 
-uint64_t Quota::used() {
+bool Quota::fits(uint64_t bytes) const {
+  return !m_limit || (m_used && bytes <= m_limit->bytes && *m_used <= m_limit->bytes - bytes);
+}
+
+void Quota::look(uint64_t wanted) {
   const Deadline start = Clock::now();
-  if (start >= m_next_look) {
-    m_used = space_taken_by(m_folder);
-    m_next_look = start + k_look_share * std::max<Interval>(Clock::now() - start - 2ms, 0ms);
+  if (start < m_next_look) {
+    return;
   }
+  m_used = space_taken_by(m_folder);
+  if (!fits(wanted) && m_reclaim) {
+    m_reclaim();
+    m_used = space_taken_by(m_folder);
+  }
+  m_next_look = start + k_look_share * (Clock::now() - start - k_free_look);
+}
+
+uint64_t Quota::used() {
+  look(0);
   return m_used.value_or(0);
 }
 
 bool Quota::has_room(uint64_t bytes) {
-  if (!m_limit) {
-    return true;
+  if (!fits(bytes)) {
+    look(bytes);
   }
-  const auto fits = [&](uint64_t taken) {
-    return bytes <= m_limit->bytes && taken <= m_limit->bytes - bytes;
-  };
-  return (m_used && fits(*m_used)) || fits(used());
+  return fits(bytes);
 }
 
 void Quota::require(uint64_t bytes) {

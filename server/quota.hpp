@@ -14,6 +14,8 @@ class Quota {
 
   const std::optional<ByteSize>& limit() const { return m_limit; }
   void set_limit(ByteSize limit) { m_limit = limit; }
+  /// `reclaim` removes what is only cached, before anything is refused.
+  void when_full(std::function<void()> reclaim) { m_reclaim = std::move(reclaim); }
   uint64_t used();
 
   /// Throws Problem::too_large unless this many more bytes would fit.
@@ -23,10 +25,13 @@ class Quota {
   bool try_claim(uint64_t bytes);
 
  private:
+  bool fits(uint64_t bytes) const;
+  void look(uint64_t wanted);
   bool has_room(uint64_t bytes);
 
   Path m_folder;
   std::optional<ByteSize> m_limit;
+  std::function<void()> m_reclaim;
   std::optional<uint64_t> m_used;
   Deadline m_next_look;
 };

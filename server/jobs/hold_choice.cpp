@@ -44,6 +44,13 @@ std::optional<Duration> time_left(const HoldRecord& hold, Timestamp now) {
   return std::clamp(std::chrono::ceil<Duration>(*hold.ends_at - now), 0s, hold.terms.time);
 }
 
+std::optional<std::string> why_outdated(const AllocationRecord& allocation, const Welcome& site) {
+  if (contains(allocation.submission.script, shell_quote(site.agent_prefix))) {
+    return std::nullopt;
+  }
+  return "was taken by another release of gpurun (free its GPU with 'gpurun release')";
+}
+
 std::optional<std::string> why_not_in(const AllocationRecord& allocation, const JobSpec& spec,
                                       const Resources& wanted, Timestamp now) {
   const HoldRecord& hold = allocation.hold.value();

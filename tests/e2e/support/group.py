@@ -1,7 +1,4 @@
-"""A group's gateway with TLS, its administrator, and users who each have a laptop and an account.
-
-A test module gets the fixture with `from support.group import group  # noqa: F401`.
-"""
+"""A group's gateway with TLS, its administrator, and users with a laptop and an account each."""
 
 import contextlib
 import shutil
