@@ -7,6 +7,7 @@ namespace {
 
 // Without a direct connection, a line waits for one sync and one poll: under a second together.
 constexpr Interval k_sync_pause = 150ms;
+constexpr Interval k_eager_poll = 5ms;
 constexpr Interval k_lively_poll = 100ms;
 constexpr Interval k_quiet_poll = 500ms;
 constexpr Interval k_lively_for = 5s;
@@ -93,13 +94,20 @@ void Exchange::close() {
   drop_direct();
 }
 
+void Exchange::expect_frames(Interval patience) {
+  m_expected_since = Clock::now();
+  m_lively_until = std::max(m_lively_until, m_expected_since + patience);
+  m_source_changed.notify();
+}
+
 Interval Exchange::poll_interval() const {
   const Interval silence = Clock::now() - m_last_arrival;
   if (m_received == 0) {
     // Hundreds of jobs may wait for hours; a twentieth more of the wait is not felt.
     return std::clamp(silence / 20, k_quiet_poll, k_queued_poll);
   }
-  return silence < k_lively_for ? k_lively_poll : k_quiet_poll;
+  return std::clamp((Clock::now() - m_expected_since) / 4, k_eager_poll,
+                    Clock::now() < m_lively_until ? k_lively_poll : k_quiet_poll);
 }
 
 Task<std::string> Exchange::receive() {
@@ -113,6 +121,7 @@ Task<std::string> Exchange::receive() {
     if (!frames.empty()) {
       m_received += frames.size();
       m_last_arrival = Clock::now();
+      m_lively_until = m_last_arrival + k_lively_for;
       co_return frames;
     }
   }

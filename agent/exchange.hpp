@@ -25,6 +25,9 @@ class Exchange : public std::enable_shared_from_this<Exchange> {
   void follow(Path journal, uint64_t offset);
   /// The next whole frames; empty once closed. For one caller at a time.
   Task<std::string> receive();
+  /// Without a direct connection: looks often at first, and stays lively until frames come, or for
+  /// `patience`.
+  void expect_frames(Interval patience);
   uint64_t received() const { return m_received; }
 
   /// Takes a connection to the writer of the followed journal.
@@ -58,6 +61,8 @@ class Exchange : public std::enable_shared_from_this<Exchange> {
   Path m_incoming;
   uint64_t m_received = 0;
   Deadline m_last_arrival = Clock::now();
+  Deadline m_expected_since;
+  Deadline m_lively_until;
   Event m_source_changed;
 
   std::shared_ptr<Direct> m_direct;

@@ -2,20 +2,37 @@
 #include <openssl/crypto.h>
 #include <unistd.h>
 
+#include "agent/debug/gdbserver.hpp"
 #include "agent/local_scheduler.hpp"
 #include "agent/login_shell.hpp"
 #include "agent/relay/relay.hpp"
 #include "agent/runner/guard.hpp"
 #include "agent/runner/launcher.hpp"
 #include "agent/runner/runner.hpp"
+#include "agent/ssh/ssh_host.hpp"
 
 namespace gpurun {
 namespace {
 
-int dispatch(const Strings& arguments) {
+int dispatch(const Path& own_name, const Strings& arguments) {
   const auto is = [&](std::string_view command, size_t operand_count) {
     return arguments.size() == operand_count + 1 && arguments[0] == command;
   };
+  if (is_gdbserver_name(own_name)) {
+    stand_in_for_gdbserver(arguments);
+  }
+  if (arguments.size() > 3 && arguments[0] == "gdbserver") {
+    serve_program(arguments[1], arguments[2], {arguments.begin() + 3, arguments.end()});
+  }
+  if (is("debuggee", 1)) {
+    start_debuggee();
+  }
+  if (is("ssh-session", 1)) {
+    start_ssh_session(arguments[1]);
+  }
+  if (is("ssh-host", 1)) {
+    return host_ssh(arguments[1]);
+  }
   if (is("environment", 0)) {
     return print_environment();
   }
@@ -52,7 +69,7 @@ int dispatch(const Strings& arguments) {
 
 int main(int argc, char** argv) {
   try {
-    return gpurun::dispatch({argv + 1, argv + argc});
+    return gpurun::dispatch(argv[0], {argv + 1, argv + argc});
   } catch (const std::exception& error) {
     std::ignore =
         gpurun::try_write_all(STDERR_FILENO, gpurun::formatted("gpurun-agent: {}\n", error.what()));

@@ -1,5 +1,6 @@
 #include "client/command_table.hpp"
 
+#include "client/commands/group.hpp"
 #include "common/system.hpp"
 
 namespace gpurun {
@@ -13,6 +14,14 @@ int parse_count(std::string_view text) {
     fail(Problem::invalid, "'{}' is not a whole number", text);
   }
   return static_cast<int>(*number);
+}
+
+uint16_t parse_port(std::string_view text) {
+  const auto number = parse_integer(text);
+  if (!number || !std::in_range<uint16_t>(*number)) {
+    fail(Problem::invalid, "'{}' is not a port; give a number up to 65535, or 0 for any", text);
+  }
+  return static_cast<uint16_t>(*number);
 }
 
 template <class Enum>
@@ -124,9 +133,12 @@ class TableMaker {
   CommandEntry make() {
     add_submitting_commands();
     add_job_commands();
+    add_ide_commands();
     add_program_commands();
+    add_login_commands();
     add_site_commands(add_group("site", "Add and look after clusters"));
     add_gateway_commands(add_group("gateway", "The background service that keeps your jobs"));
+    add_user_commands(add_group("user", "Manage the users of a group's gateway, on its machine"));
     return std::move(m_root);
   }
 
@@ -173,19 +185,30 @@ class TableMaker {
         .flag("--fresh", job.fresh, "Go to the scheduler, even if a hold fits");
   }
 
+  Options add_environment_options(Options options) {
+    JobSpec& job = m_invocation.job;
+    return options
+        .list("--module", "NAME", "A module to load on the node (default: the CUDA that fits)",
+              job.modules)
+        .each("--env", "NAME[=VALUE]", "A variable for the program",
+              [&job](const std::string& assignment) { add_variable(job.env, assignment); });
+  }
+
   Options add_job_options(Options options) {
     JobSpec& job = m_invocation.job;
-    return add_resource_options(options)
+    return add_environment_options(add_resource_options(options))
         .value("--hold", "DURATION",
                "Keep the GPU for later jobs, until it has been idle this long", m_invocation.idle,
                parse_duration)
         .flag("--now", job.now, "Start at once through srun or qrsh, if something is free")
-        .list("--module", "NAME", "A module to load on the node (default: the CUDA that fits)",
-              job.modules)
-        .each("--env", "NAME[=VALUE]", "A variable for the program",
-              [&job](const std::string& assignment) { add_variable(job.env, assignment); })
         .list("--out", "GLOB", "Bring back only the files that match", job.outputs)
         .value("--name", "NAME", "What 'gpurun ls' calls the job", job.name, as_text)
+        .flag("--no-check", m_invocation.no_check, "Run it even if it seems certain to fail");
+  }
+
+  /// For a job that is not debugged.
+  Options add_running_options(Options options) {
+    return add_job_options(options)
         .flag("-t,--tty", m_invocation.tty, "Give the program a full terminal, as ssh does")
         .flag_with_value("--profile", "tracer|nvprof|nsys|ncu",
                          "Print where the GPU's time went; or run under NVIDIA's tool",
@@ -193,7 +216,6 @@ class TableMaker {
         .flag_with_value("--sanitize", "memcheck|racecheck|initcheck|synccheck",
                          "Run under compute-sanitizer", m_invocation.sanitize)
         .list("--tool-arg", "ARG", "One more argument for NVIDIA's tool", m_invocation.tool_args)
-        .flag("--no-check", m_invocation.no_check, "Run it even if it seems certain to fail")
         .flag("-d,--detach", m_invocation.detach,
               "Print the job's id once it is queued, and return")
         .flag("--dry-run", m_invocation.dry_run,
@@ -216,7 +238,7 @@ class TableMaker {
 
   void add_launcher(std::string_view name, Handler handler, ProgramPlace place,
                     std::string_view help) {
-    add_packing_options(add_job_options(add(m_root, name, handler, help))).program(place);
+    add_packing_options(add_running_options(add(m_root, name, handler, help))).program(place);
   }
 
   void add_submitting_commands() {
@@ -224,7 +246,7 @@ class TableMaker {
                  "Run a program on a GPU node: submit PROGRAM [ARG...] [OPTION...] [-- ARG...]");
     add_launcher("run", run_command, ProgramPlace::after_options,
                  "The same, but cancelled if gpurun dies: run [OPTION...] PROGRAM [ARG...]");
-    add_job_options(
+    add_running_options(
         add_for_job("rerun", rerun_command, "Run a job again, with the very same files"));
     add_resource_options(
         add(m_root, "hold", hold_command, "Get a GPU, and keep it for the jobs that follow"))
@@ -256,6 +278,42 @@ class TableMaker {
     add_for_job("rm", rm_command, "Remove an ended job, its output and its files on the cluster");
     add(m_root, "dashboard", dashboard_command, "Open the web dashboard in your browser, logged in")
         .flag("--print", m_invocation.print_only, "Print a one-time address instead of opening it");
+  }
+
+  void add_ide_commands() {
+    add_packing_options(
+        add_job_options(add(m_root, "debug", debug_command,
+                            "Open cuda-gdb on a program on a GPU node: debug [OPTION...] PROGRAM "
+                            "[ARG...]")))
+        .program(ProgramPlace::after_options)
+        .flag("--stdio", m_invocation.stdio, "Serve gdb's 'target remote | gpurun debug --stdio'")
+        .value("--port", "N", "Serve a debugger that dials this loopback port", m_invocation.port,
+               parse_port)
+        .value("--debugger", "PATH", "(default: cuda-gdb, or else gdb)", m_invocation.debugger,
+               as_text)
+        .list("--gdb-arg", "ARG", "One more argument for the debugger", m_invocation.client_args)
+        .value("--stdin", "FILE", "The program's input", m_invocation.stdin_file, as_text);
+    add_environment_options(
+        add_resource_options(add(m_root, "ssh", ssh_command,
+                                 "Log in to your hold, taking one if need be: ssh [OPTION...] "
+                                 "[COMMAND...]")))
+        .program(ProgramPlace::after_options)
+        .value("--id", "HOLD", "Which hold (default: the site's newest)", m_invocation.hold_id,
+               as_text)
+        .value("--idle", "DURATION", "End the hold after this long unused (default: 10m)",
+               m_invocation.idle, parse_duration)
+        .flag("-t,--tty", m_invocation.tty, "Give the command a terminal")
+        .list("--ssh-arg", "ARG", "One more argument for ssh, such as -L8888:localhost:8888",
+              m_invocation.client_args)
+        .value("--port", "N", "Offer logins on this loopback port", m_invocation.port, parse_port)
+        .flag("--stdio", m_invocation.stdio, "Be ssh's ProxyCommand; never takes a hold")
+        .flag("--config", m_invocation.print_only, "Print the block 'Host gpurun-SITE' for ssh");
+    add(m_root, "ide", ide_command, "Write settings for an IDE")
+        .operand("NAME", m_invocation.subject,
+                 "nsight-eclipse, vscode, nsight-compute, geany, visual-studio, cmake or ssh")
+        .optional_operand("PROGRAM", m_invocation.ide_program, "What to run (default: a.out)")
+        .value("--site", "NAME", "Where to run (default: the first site added)",
+               m_invocation.job.site, as_text);
   }
 
   void add_program_commands() {
@@ -297,7 +355,47 @@ class TableMaker {
     add_place_options(add_for_any_site("probe", site_probe_command,
                                        "Look at its GPU nodes, with a short job on each kind"));
     add_for_any_site("login", site_login_command, "Log in now, answering any questions");
-    add_for_site("rm", site_rm_command, "Forget a site");
+    add_for_site("rm", site_rm_command, "Forget a site")
+        .flag("--purge", m_invocation.purge, "First remove all that gpurun has put on the cluster")
+        .flag("--force", m_invocation.force, "With --purge: also results that were never fetched");
+  }
+
+  void add_login_commands() {
+    GroupOptions& group = m_invocation.group;
+    add(m_root, "login", login_command, "Use your group's gateway; asks for your token")
+        .optional_operand("URL", group.url,
+                          "Its address (default: the present one, to accept new sites)")
+        .value("--ca", "FILE", "Trust this certificate, not the system's authorities",
+               group.ca_file, as_absolute_path);
+    add(m_root, "logout", logout_command, "Return to a gateway of your own");
+  }
+
+  void add_user_commands(CommandEntry& parent) {
+    GroupOptions& group = m_invocation.group;
+    const auto add_for_user = [&](std::string_view name, Handler handler, std::string_view help) {
+      return add(parent, name, handler, help)
+          .operand("NAME", m_invocation.subject, "The user's name");
+    };
+    const auto with_settings = [&](Options options) {
+      return options
+          .list("--account", "[SITE=]ACCOUNT",
+                "The user's cluster account (default: the user's name)", group.accounts)
+          .value("--quota", "SIZE", "Storage on the gateway (default: group.toml's)", group.quota,
+                 parse_size);
+    };
+    const auto with_label = [&](Options options) {
+      options.value("--label", "TEXT", "What 'gpurun user ls' calls the token", group.label,
+                    as_text);
+    };
+    with_label(with_settings(
+        add_for_user("add", user_add_command, "Add a user, and print a first token")));
+    with_settings(add_for_user("set", user_set_command, "Change a user's accounts or quota"));
+    add(parent, "ls", user_ls_command, "List users, their storage and their tokens");
+    add_for_user("rm", user_rm_command, "Remove a user, with all that the gateway keeps for them")
+        .flag("--force", m_invocation.force, "Even with active jobs");
+    with_label(add_for_user("token", user_token_command, "Print a new token for a user"));
+    add(parent, "revoke", user_revoke_command, "End a token and its connections")
+        .operand("TOKEN", m_invocation.subject, "Its number in 'gpurun user ls'");
   }
 
   void add_gateway_commands(CommandEntry& parent) {

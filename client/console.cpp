@@ -112,6 +112,7 @@ Task<bool> Console::write_output(OutputStream stream, std::string_view bytes) {
     fail(Problem::system, "cannot write the program's output ({}); 'gpurun logs' has all of it",
          describe_errno(error));
   }
+  m_output_shown += bytes.size();
   co_return error == 0;
 }
 

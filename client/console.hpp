@@ -38,6 +38,7 @@ class Console {
 
   /// A program's output. False if nobody reads it any longer.
   Task<bool> write_output(OutputStream stream, std::string_view bytes);
+  uint64_t output_shown() const { return m_output_shown; }
 
   /// Until show_typing() or restore(); `terminal` stays open till then.
   void hide_typing(int terminal);
@@ -57,6 +58,7 @@ class Console {
 
   bool m_quiet = false;
   bool m_status_shown = false;
+  uint64_t m_output_shown = 0;
   /// The program has left a line unfinished where gpurun's words go.
   bool m_mid_line = false;
   std::optional<std::pair<int, termios>> m_mode_to_restore;

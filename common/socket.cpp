@@ -145,16 +145,27 @@ void probe_when_idle(int socket) {
   set_option(socket, IPPROTO_TCP, TCP_USER_TIMEOUT, 15'000);
 }
 
-Task<> accept_all(std::shared_ptr<AsyncFd> listener, std::function<void(Fd)> take) {
-  while (listener->get() >= 0) {
-    Fd connection(accept4(listener->get(), nullptr, nullptr, SOCK_CLOEXEC));
-    if (connection) {
-      take(std::move(connection));
-    } else if (errno == EAGAIN) {
-      co_await listener->readable();
+Task<Fd> accept_one(AsyncFd& listener) {
+  while (listener.get() >= 0) {
+    if (Fd connection{accept4(listener.get(), nullptr, nullptr, SOCK_CLOEXEC)}) {
+      co_return connection;
+    }
+    if (errno == EAGAIN) {
+      co_await listener.readable();
     } else {
       co_await sleep_for(100ms);  // Out of descriptors, most likely: some will be closed.
     }
+  }
+  co_return Fd();
+}
+
+Task<> accept_all(std::shared_ptr<AsyncFd> listener, std::function<void(Fd)> take) {
+  while (true) {
+    Fd connection = co_await accept_one(*listener);
+    if (!connection) {
+      co_return;
+    }
+    take(std::move(connection));
   }
 }
 

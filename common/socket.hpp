@@ -29,6 +29,8 @@ void send_without_delay(int socket);
 /// A dead peer is then noticed within about 15 s.
 void probe_when_idle(int socket);
 
+/// The next connection; empty once the listener is closed.
+Task<Fd> accept_one(AsyncFd& listener);
 /// Calls `take` with each connection, until the listener is closed.
 Task<> accept_all(std::shared_ptr<AsyncFd> listener, std::function<void(Fd)> take);
 

@@ -8,6 +8,13 @@ info:
     The gateway listens on a Unix socket, for the user who owns it, and on a loopback port, for
     whoever sends its token. `gpurun gateway status` names both, and the token's file.
 
+    A group's gateway also listens with TLS, for users who each have tokens of their own. Every path
+    then shows that user's jobs, blobs, holds and links alone. Stopping the gateway, adding and
+    removing sites, drops, and managing users are `forbidden` to them.
+
+    A client may name its release in `Gpurun-Version`. A personal gateway that is older answers its
+    owner's socket with `outdated`, and stops; a group's answers a later minor release with `conflict`.
+
     Replies hold every member of their type, with null for what is unset; ignore members that you
     do not know. Requests may leave out members that are not required, and an unknown one is an
     error. Durations are seconds and sizes are bytes. A JSON body may have 16 MiB, 32 levels deep.
@@ -19,6 +26,17 @@ security:
   - ticket: []
 
 paths:
+  /healthz:
+    get:
+      summary: Whether the gateway answers
+      security: []
+      responses:
+        '200':
+          description: It does.
+          content:
+            application/json:
+              schema: {type: object, properties: {status: {const: ok}}}
+
   /v1/gateway:
     get:
       summary: The gateway's own state
@@ -381,6 +399,28 @@ paths:
       responses:
         '204': {description: Its settings are gone. Its files on the cluster stay.}
         default: {$ref: '#/components/responses/Error'}
+  /v1/sites/{name}/files:
+    parameters:
+      - $ref: '#/components/parameters/SiteName'
+    delete:
+      summary: Remove all that gpurun has put at a site where you have no active job
+      description: Without `force`, a `conflict` names any results that have not been fetched.
+      tags: [group]
+      parameters:
+        - $ref: '#/components/parameters/Force'
+      responses:
+        '200':
+          description: It is gone.
+          content:
+            application/json:
+              schema:
+                type: object
+                additionalProperties: false
+                required: [folder, lost]
+                properties:
+                  folder: {$ref: '#/components/schemas/Bytes'}
+                  lost: {type: array, items: {type: string}, description: One line for each job whose files were never fetched.}
+        default: {$ref: '#/components/responses/Error'}
   /v1/sites/{name}/login:
     parameters:
       - $ref: '#/components/parameters/SiteName'
@@ -533,12 +573,115 @@ paths:
                 properties: {job: {type: string}, messages: {type: string}}
         default: {$ref: '#/components/responses/Error'}
 
+  /v1/me:
+    get:
+      summary: The caller, as a user of a group's gateway
+      tags: [group]
+      responses:
+        '200': {$ref: '#/components/responses/User'}
+        default: {$ref: '#/components/responses/Error'}
+  /v1/users:
+    get:
+      summary: The group's users
+      tags: [group]
+      responses:
+        '200':
+          description: By name.
+          content:
+            application/json:
+              schema:
+                type: object
+                additionalProperties: false
+                required: [users]
+                properties:
+                  users: {type: array, items: {$ref: '#/components/schemas/User'}}
+        default: {$ref: '#/components/responses/Error'}
+    post:
+      summary: Add a user, who has no token yet
+      tags: [group]
+      requestBody:
+        content:
+          application/json:
+            schema:
+              type: object
+              additionalProperties: false
+              required: [name]
+              properties:
+                name: {type: string}
+                <<: &user_settings
+                  account: {type: [string, 'null'], description: "The cluster account at sites that `accounts` does not name. Default: the user's name."}
+                  accounts: {type: object, additionalProperties: {type: string}, description: By site.}
+                  quota: {type: [integer, 'null'], minimum: 0}
+      responses:
+        '201': {$ref: '#/components/responses/User'}
+        default: {$ref: '#/components/responses/Error'}
+  /v1/users/{name}:
+    parameters:
+      - $ref: '#/components/parameters/UserName'
+    put:
+      summary: Change those of a user's settings that are given
+      tags: [group]
+      requestBody:
+        content:
+          application/json:
+            schema: {type: object, additionalProperties: false, properties: *user_settings}
+      responses:
+        '200': {$ref: '#/components/responses/User'}
+        default: {$ref: '#/components/responses/Error'}
+    delete:
+      summary: Remove a user, with their tokens and all that the gateway keeps for them
+      description: With active jobs or holds, only by `force`.
+      tags: [group]
+      parameters:
+        - $ref: '#/components/parameters/Force'
+      responses:
+        '204': {description: Removed.}
+        default: {$ref: '#/components/responses/Error'}
+  /v1/users/{name}/tokens:
+    parameters:
+      - $ref: '#/components/parameters/UserName'
+    post:
+      summary: Make a token
+      tags: [group]
+      requestBody:
+        content:
+          application/json:
+            schema: {type: object, additionalProperties: false, properties: {label: {type: string}}}
+      responses:
+        '201':
+          description: The one time that it is shown.
+          content:
+            application/json:
+              schema:
+                type: object
+                additionalProperties: false
+                required: [id, label, created_at, token, url]
+                properties:
+                  <<: &token_info
+                    id: {type: string}
+                    label: {type: string}
+                    created_at: {type: string, format: date-time}
+                  token: {type: string}
+                  url: {type: string, description: "For `gpurun login`."}
+        default: {$ref: '#/components/responses/Error'}
+  /v1/tokens/{number}:
+    parameters:
+      - {name: number, in: path, required: true, schema: {type: string}, description: A token's `id`.}
+    delete:
+      summary: Revoke a token, and close its connections
+      tags: [group]
+      responses:
+        '204': {description: Revoked.}
+        default: {$ref: '#/components/responses/Error'}
+
 components:
   securitySchemes:
     token: {type: http, scheme: bearer}
     ticket: {type: apiKey, in: query, name: ticket}
 
   parameters:
+    UserName: {name: name, in: path, required: true, schema: {type: string}}
+    Force: {name: force, in: query, schema: {type: boolean, default: false}}
     JobId:
       {name: id, in: path, required: true, description: "A job's id, or `last`.", schema: {type: string}}
     SiteName: {name: name, in: path, required: true, schema: {type: string}}
@@ -561,11 +704,16 @@ components:
           schema: {$ref: '#/components/schemas/JobSpec'}
 
   responses:
+    User:
+      description: The user.
+      content:
+        application/json:
+          schema: {$ref: '#/components/schemas/User'}
     Error:
       description: |
-        400 `invalid`, 401 `unauthorized`, 404 `not_found`, 409 `conflict`, `missing_blobs` or
-        `login_needed`, 413 `too_large`, 422 `refused`, 500 `system`, 502 `unreachable` or
-        `disconnected`.
+        400 `invalid`, 401 `unauthorized`, 403 `forbidden`, 404 `not_found`, 409 `conflict`,
+        `missing_blobs`, `login_needed` or `outdated`, 413 `too_large`, 422 `refused`, 500 `system`,
+        502 `unreachable` or `disconnected`.
       content:
         application/json:
           schema: {$ref: '#/components/schemas/Error'}
@@ -630,8 +778,8 @@ components:
       required: [error, message]
       properties:
         error:
-          enum: [invalid, unauthorized, not_found, conflict, too_large, missing_blobs, refused,
-                 login_needed, unreachable, disconnected, system]
+          enum: [invalid, unauthorized, forbidden, outdated, not_found, conflict, too_large,
+                 missing_blobs, refused, login_needed, unreachable, disconnected, system]
         message: {type: string, description: "For the user: the cause, then the next step."}
         missing_blobs: {type: array, items: {$ref: '#/components/schemas/Sha256'}}
 
@@ -648,6 +796,18 @@ components:
         log_file: {$ref: '#/components/schemas/Bytes'}
         active_jobs: {type: integer}
         user: {type: [string, 'null'], description: "Set on a group's gateway, where the three paths are empty."}
+
+    User:
+      type: object
+      additionalProperties: false
+      required: [name, accounts, quota, used, active_jobs, tokens]
+      properties:
+        name: {type: string}
+        accounts: {type: object, additionalProperties: {type: string}, description: The cluster account at each site.}
+        quota: {type: integer}
+        used: {type: integer, description: Of the quota.}
+        active_jobs: {type: integer}
+        tokens: {type: array, items: {type: object, additionalProperties: false, properties: *token_info}}
 
     Resources:
       type: object

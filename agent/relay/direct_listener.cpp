@@ -31,9 +31,16 @@ Strings own_addresses() {
   return addresses;
 }
 
+std::string local_address(int socket) {
+  sockaddr_in address{};
+  socklen_t size = sizeof address;
+  getsockname(socket, reinterpret_cast<sockaddr*>(&address), &size);
+  return inet_ntoa(address.sin_addr);
+}
+
 }  // namespace
 
-Dial DirectListener::admit(const std::string& allocation, std::shared_ptr<Exchange> exchange) {
+Dial DirectListener::admit(const std::string& identity, Take take) {
   if (!m_listener) {
     try {
       m_listener = std::make_shared<AsyncFd>(listen_tcp(m_reach));
@@ -52,15 +59,20 @@ Dial DirectListener::admit(const std::string& allocation, std::shared_ptr<Exchan
   if (m_reach == Reach::everywhere) {
     dial.addresses = own_addresses();
   }
-  m_guests[allocation] = {dial.key, std::move(exchange)};
+  m_guests[identity] = {dial.key, std::move(take)};
   return dial;
 }
 
-void DirectListener::dismiss(const std::string& allocation) {
-  m_guests.erase(allocation);
+void DirectListener::dismiss(const std::string& identity) {
+  m_guests.erase(identity);
   if (m_guests.empty() && m_listener) {
     std::exchange(m_listener, nullptr)->close();
   }
+}
+
+std::optional<std::string> DirectListener::address_used_by(const std::string& identity) const {
+  const auto guest = m_guests.find(identity);
+  return guest == m_guests.end() ? std::nullopt : guest->second.address;
 }
 
 Task<> DirectListener::greet(Fd socket) {
@@ -69,9 +81,11 @@ Task<> DirectListener::greet(Fd socket) {
     const auto guest = m_guests.find(name);
     return guest == m_guests.end() ? "" : guest->second.key;
   };
+  const std::string address = local_address(socket.get());
   const AcceptedTls accepted = co_await accept_tls(std::move(socket), key_of);
   if (const auto guest = m_guests.find(accepted.identity); guest != m_guests.end()) {
-    guest->second.exchange->offer(accepted.stream);
+    guest->second.address = address;
+    guest->second.take(accepted.stream);
   }
 }
 

@@ -3,7 +3,6 @@
 // from the journal, which may be late; and so no port is opened on the GPU node.
 #pragma once
 
-#include "agent/exchange.hpp"
 #include "common/socket.hpp"
 #include "schema/journal.hpp"
 
@@ -13,14 +12,19 @@ class DirectListener {
  public:
   explicit DirectListener(Reach reach) : m_reach(reach) {}
 
-  /// Lets in whoever knows the returned key, and hands the connection to `exchange`.
-  Dial admit(const std::string& allocation, std::shared_ptr<Exchange> exchange);
-  void dismiss(const std::string& allocation);
+  using Take = std::function<void(std::shared_ptr<Stream>)>;
+
+  /// Lets in whoever has this identity and the returned key, and hands their connections to `take`.
+  Dial admit(const std::string& identity, Take take);
+  void dismiss(const std::string& identity);
+  /// Which of this machine's addresses that guest last came in by.
+  std::optional<std::string> address_used_by(const std::string& identity) const;
 
  private:
   struct Guest {
     std::string key;
-    std::shared_ptr<Exchange> exchange;
+    Take take;
+    std::optional<std::string> address;
   };
 
   Task<> greet(Fd socket);

@@ -10,6 +10,7 @@
 #include "common/files.hpp"
 #include "common/system.hpp"
 #include "common/transfer/blob_cache.hpp"
+#include "common/tunnels.hpp"
 
 namespace gpurun {
 namespace {
@@ -33,7 +34,8 @@ Environment for_scheduler(Environment environment) {
 
 class Relay {
  public:
-  explicit Relay(std::shared_ptr<Channel> gateway) : m_gateway(std::move(gateway)) {}
+  explicit Relay(std::shared_ptr<Channel> gateway)
+      : m_gateway(std::move(gateway)), m_tunnels(m_gateway) {}
 
   void dispatch(const Frame& frame) {
     m_silence.emplace(k_silence_limit, [this] { m_gateway->close(); });
@@ -42,12 +44,13 @@ class Relay {
                    frame.call));
       return;
     }
-    const bool known =
-        take<Ping>(frame) || take<Hello>(frame) || take<Execute>(frame) ||
-        take<OpenAllocation>(frame) || take<SubmitAllocation>(frame) || take<PostOrders>(frame) ||
-        take<TrimJournal>(frame) || take<ClaimAllocation>(frame) || take<CloseAllocation>(frame) ||
-        take<FindBlobs>(frame) || take<TrimCache>(frame) || take<ListResults>(frame) ||
-        take<ReadResult>(frame) || take<RemoveFiles>(frame);
+    const bool known = m_tunnels.take(frame) || take<OpenTunnel>(frame) || take<Ping>(frame) ||
+                       take<Hello>(frame) || take<Execute>(frame) || take<OpenAllocation>(frame) ||
+                       take<SubmitAllocation>(frame) || take<PostOrders>(frame) ||
+                       take<TrimJournal>(frame) || take<ClaimAllocation>(frame) ||
+                       take<CloseAllocation>(frame) || take<FindBlobs>(frame) ||
+                       take<TrimCache>(frame) || take<ListResults>(frame) ||
+                       take<ReadResult>(frame) || take<RemoveFiles>(frame);
     if (!known) {
       fail(Problem::invalid, "the gateway sent a frame of an unknown kind");
     }
@@ -145,9 +148,17 @@ class Relay {
 
   Task<Done> handle(const PostOrders& request, std::string_view orders) {
     allocation_at(request.folder).exchange()->send(orders);
+    allocation_at(request.folder).exchange()->expect_frames(1s);
     if (request.confirm) {
       co_await orders_stored(request.folder);
     }
+    co_return Done();
+  }
+
+  Task<Done> handle(const OpenTunnel& request, std::string_view /*body*/) {
+    const auto tunnel = m_tunnels.open(request.number);
+    const auto runner = co_await allocation_at(request.folder).dial_tunnel(request.order);
+    spawn(join_streams(tunnel, runner));
     co_return Done();
   }
 
@@ -244,6 +255,7 @@ class Relay {
   }
 
   std::shared_ptr<Channel> m_gateway;
+  Tunnels m_tunnels;
   std::optional<Alarm> m_silence;
   Environment m_environment;
   Path m_root;

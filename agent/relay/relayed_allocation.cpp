@@ -3,9 +3,15 @@
 #include <fcntl.h>
 
 #include "common/files.hpp"
+#include "common/system.hpp"
+#include "common/tunnels.hpp"
 
 namespace gpurun {
 namespace {
+
+/// After a new link, a runner takes some seconds to find the new inbox and dial.
+constexpr Interval k_direct_patience = 8s;
+constexpr Interval k_dial_back_patience = 15s;
 
 Task<> forward_records(std::shared_ptr<Exchange> exchange, std::shared_ptr<Channel> gateway,
                        std::string folder, Event spoke) {
@@ -43,7 +49,10 @@ RelayedAllocation::RelayedAllocation(const OpenAllocation& request, std::string_
   }
   m_exchange = std::make_shared<Exchange>(m_folder.new_inbox());
   m_exchange->follow(m_folder.records(), request.offset);
-  const Dial dial = listener != nullptr ? listener->admit(m_folder.name(), m_exchange) : Dial{};
+  const Dial dial =
+      listener == nullptr
+          ? Dial{}
+          : listener->admit(m_folder.name(), std::bind_front(&Exchange::offer, m_exchange));
   m_exchange->send(make_frame(dial).append(orders));
   spawn(forward_records(m_exchange, std::move(gateway), request.folder, m_changed));
 }
@@ -69,6 +78,36 @@ Task<CommandResult> RelayedAllocation::launch(Command command, const std::string
     remove_tree(folder.site().log_of(folder.path()));
   }
   co_return result;
+}
+
+Task<std::shared_ptr<Stream>> RelayedAllocation::dial_tunnel(DialTunnel order) {
+  // Copies, since the allocation may be closed while this waits.
+  const std::string name = m_folder.name();
+  const auto exchange = m_exchange;
+  DirectListener* const listener = m_listener;
+  const Deadline deadline = Clock::now() + k_direct_patience;
+  while (listener != nullptr && !exchange->is_direct() && Clock::now() < deadline) {
+    co_await sleep_for(20ms);
+  }
+  std::shared_ptr<Stream> connection;
+  if (const auto address = exchange->is_direct() ? listener->address_used_by(name) : std::nullopt) {
+    Event came;
+    order.identity = "tunnel-" + random_hex(8);
+    order.dial = listener->admit(order.identity, [&](std::shared_ptr<Stream> stream) {
+      connection = std::move(stream);
+      came.notify();
+    });
+    const Finally dismiss([&] { listener->dismiss(order.identity); });
+    order.dial.addresses = {*address};
+    exchange->send(make_frame(order));
+    co_await came.wait(Clock::now() + k_dial_back_patience);
+  }
+  if (!connection) {
+    fail(Problem::unreachable, "this needs the direct connection, and the node cannot dial {}; {}",
+         host_name(), k_without_tunnels);
+  }
+  co_await read_line(*connection);
+  co_return connection;
 }
 
 RelayedAllocation::~RelayedAllocation() {

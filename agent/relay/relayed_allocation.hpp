@@ -2,8 +2,10 @@
 #pragma once
 
 #include "agent/allocation_folder.hpp"
+#include "agent/exchange.hpp"
 #include "agent/relay/direct_listener.hpp"
 #include "common/process.hpp"
+#include "schema/tunnel.hpp"
 
 namespace gpurun {
 
@@ -20,6 +22,8 @@ class RelayedAllocation {
 
   /// As SubmitAllocation::launch says.
   Task<CommandResult> launch(Command command, const std::string& script);
+  /// Has the runner make one more connection. Throws if it cannot.
+  Task<std::shared_ptr<Stream>> dial_tunnel(DialTunnel order);
 
  private:
   AllocationFolder m_folder;

@@ -5,6 +5,7 @@
 #include "agent/runner/guard.hpp"
 #include "agent/runner/job_run.hpp"
 #include "agent/runner/order_desk.hpp"
+#include "agent/runner/tunnel_ends.hpp"
 #include "common/socket.hpp"
 #include "common/system.hpp"
 
@@ -77,6 +78,7 @@ class Runner {
     } catch (const std::exception& error) {
       ended.message = error.what();
     }
+    m_is_leaving = true;
     m_session.exchange->send(make_frame(ended));
     co_await deliver();
     co_await give_back_if_srun_is_gone();
@@ -91,23 +93,31 @@ class Runner {
     co_await await_files(has_inbox);
     co_await await_files(has_job);
 
-    Deadline idle_since = Clock::now();
+    m_idle_since = Clock::now();
     while (!m_evicted) {
       if (!m_waiting.empty()) {
         m_current = std::move(m_waiting.front());
         m_waiting.pop_front();
         co_await m_current->run();
         m_current.reset();
-        idle_since = Clock::now();
+        m_idle_since = Clock::now();
+        m_session.exchange->expect_frames(m_session.hold.value_or(HoldTerms()).idle);
         continue;
       }
       // The runner keeps the idle time itself, so the GPU is freed even if the laptop is gone.
       const HoldTerms terms = m_session.hold.value_or(HoldTerms());
-      const Deadline end = std::min(idle_since + terms.idle, m_session.started + terms.time);
+      const Deadline end = std::min(m_idle_since + terms.idle, m_session.started + terms.time);
       if (Clock::now() >= end) {
         break;
       }
       co_await m_changed.wait(end);
+    }
+  }
+
+  void put_off_idle_time() {
+    if (!m_is_leaving) {
+      m_idle_since = Clock::now();
+      m_session.exchange->send(make_frame(HoldUsed()));
     }
   }
 
@@ -143,6 +153,8 @@ class Runner {
       m_session.environments.gpus().set_count(m_session.hold->gpus);
     } else if (order.kind == FrameKind::start_job) {
       take_job(order.as<StartJob>());
+    } else if (order.kind == FrameKind::dial_tunnel) {
+      spawn(m_tunnels.serve(order.as<DialTunnel>()));
     } else {
       pass_on(order);
     }
@@ -202,7 +214,10 @@ class Runner {
   std::deque<std::unique_ptr<JobRun>> m_waiting;
   std::unique_ptr<JobRun> m_current;
   std::string m_transfer_failure;
+  TunnelEnds m_tunnels{m_session, [this] { put_off_idle_time(); }};
+  Deadline m_idle_since;
   bool m_evicted = false;
+  bool m_is_leaving = false;
   Event m_changed;
 };
 

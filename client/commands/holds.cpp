@@ -1,4 +1,6 @@
 // hold and release.
+#include "client/commands/holds.hpp"
+
 #include "client/console.hpp"
 #include "client/job_narrator.hpp"
 #include "client/prompter.hpp"
@@ -7,14 +9,14 @@
 
 namespace gpurun {
 
-Task<int> hold_command(const Invocation& invocation) {
-  GatewayClient gateway;
+Task<Hold> take_hold(GatewayClient& gateway, const Invocation& invocation) {
   // A hold is got by an empty job, which queues, is refused and is cancelled like any other.
   JobSpec spec = invocation.job;
   spec.hold = {invocation.idle.value_or(k_default_hold_idle), spec.resources.time, true};
   apply_defaults(spec, load_settings(gateway.home(), std::filesystem::current_path()));
   spec.resources.time.reset();
   spec.program = "true";
+  spec.args.clear();
   spec.remote = true;
   spec.name = "hold";
   spec.attachment = Attachment::bound;
@@ -23,8 +25,7 @@ Task<int> hold_command(const Invocation& invocation) {
   const Job job = co_await await_own_job(gateway, accepted.id);
   co_await gateway.request("DELETE", job_path(job.id), "");
   if (job.state != JobState::succeeded) {
-    console().complain(job.reason);
-    co_return job.exit_code.value_or(k_exit_own_failure);
+    throw Error(Problem::refused, job.reason);
   }
   const auto list = co_await gateway.get<HoldList>("/v1/holds");
   const auto hold = std::ranges::find(list.holds, job.hold, &Hold::id);
@@ -35,7 +36,13 @@ Task<int> hold_command(const Invocation& invocation) {
       formatted("hold {} on {} at {} ({}); it ends after {} idle, or with 'gpurun release'",
                 hold->id, hold->node.value_or("a node"), hold->site, describe(hold->resources),
                 format_duration(hold->idle)));
-  console().report(invocation.json, *hold, "");
+  co_return *hold;
+}
+
+Task<int> hold_command(const Invocation& invocation) {
+  GatewayClient gateway;
+  const Hold hold = co_await take_hold(gateway, invocation);
+  console().report(invocation.json, hold, "");
   co_return 0;
 }
 

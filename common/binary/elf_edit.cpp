@@ -175,7 +175,13 @@ class Editor {
 }  // namespace
 
 std::vector<Patch> plan_edit(const ElfFile& elf, const ElfEdit& edit) {
-  return Editor(elf).plan(edit);
+  std::vector<Patch> patches = Editor(elf).plan(edit);
+  if (const std::string_view id = elf.section(".note.gnu.build-id"); !id.empty()) {
+    // gdb would otherwise take the original for this file, and misplace all of it.
+    patches.push_back({static_cast<uint64_t>(&id.back() - elf.bytes().data()),
+                       std::string(1, static_cast<char>(id.back() + 1))});
+  }
+  return patches;
 }
 
 void edit_elf(const Path& file, const ElfEdit& edit) {

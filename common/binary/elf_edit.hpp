@@ -9,7 +9,7 @@
 
 namespace gpurun {
 
-/// Every edit also cuts the folder off libraries that are needed by path.
+/// Every edit also cuts the folder off libraries that are needed by path, and changes the build id.
 struct ElfEdit {
   std::optional<std::string> interpreter;
   /// Becomes the RPATH, which goes before LD_LIBRARY_PATH, in place of any RPATH or RUNPATH.

@@ -150,6 +150,13 @@ std::optional<Version> first_cuda_for_ptx(Version isa) {
   return release == k_releases.end() ? std::nullopt : std::optional(release->cuda);
 }
 
+std::optional<Version> cuda_gdb_release(std::string_view banner) {
+  // "NVIDIA (R) cuda-gdb 12.9", or "NVIDIA (R) CUDA gdbserver" and then "12.9 release".
+  const size_t start = banner.find("NVIDIA (R)");
+  const size_t number = banner.find_first_of("0123456789", start);
+  return number == std::string_view::npos ? std::nullopt : parse_version(banner.substr(number));
+}
+
 std::vector<Version> toolkit_releases() {
   std::vector<Version> releases;
   for (const auto& release : k_releases) {

@@ -25,6 +25,9 @@ std::optional<int> first_driver_branch(Version cuda);
 /// The first CUDA release that can compile a PTX ISA version.
 std::optional<Version> first_cuda_for_ptx(Version isa);
 
+/// From what cuda-gdb or cuda-gdbserver prints for `--version`; nothing for the plain ones.
+std::optional<Version> cuda_gdb_release(std::string_view banner);
+
 /// The toolkits that can be installed, newest first.
 std::vector<Version> toolkit_releases();
 

@@ -36,6 +36,10 @@ void Allocation::add(std::shared_ptr<Assignment> assignment) {
     job.node = m_record.node;
     job.scheduler_id = m_record.scheduler_id;
   });
+  if (const auto& hold = assignment->detail.spec.hold;
+      !m_latest_job || !hold || !hold->placeholder) {
+    m_latest_job = assignment->job;
+  }
   m_jobs.push_back(std::move(assignment));
 }
 
@@ -118,7 +122,12 @@ Task<> Allocation::drive() {
 std::shared_ptr<Link::Call> Allocation::open() {
   // The runner's journal keeps coming for as long as the link lasts, whatever happens here.
   m_link->subscribe(m_record.folder, [this](std::string_view records) {
-    for_each_frame(records, [this](const Frame& record) { take_record(record); });
+    for_each_frame(records, [this](const Frame& record) {
+      if (record.kind == FrameKind::hold_used && m_record.hold) {
+        m_record.hold->used_at = wall_clock();
+      }
+      take_record(record);
+    });
   });
   for (const auto& assignment : m_jobs) {
     assignment->orders.reset();

@@ -3,6 +3,7 @@
 // the top with what the database remembers.
 #pragma once
 
+#include "schema/tunnel.hpp"
 #include "server/jobs/assignment.hpp"
 #include "server/jobs/upload.hpp"
 
@@ -17,6 +18,9 @@ struct AllocationHooks {
   std::function<void(const std::shared_ptr<Site>&, const std::string& job_id)> job_ended;
 };
 
+/// Throws if the site's settings rule it out.
+void require_tunnels(const Site& site, TunnelTarget target);
+
 class Allocation : public std::enable_shared_from_this<Allocation> {
  public:
   Allocation(AllocationRecord record, std::shared_ptr<Site> site, JobStore& store,
@@ -29,6 +33,8 @@ class Allocation : public std::enable_shared_from_this<Allocation> {
 
   const AllocationRecord& record() const { return m_record; }
   const std::vector<std::shared_ptr<Assignment>>& jobs() const { return m_jobs; }
+
+  Task<std::shared_ptr<Stream>> open_tunnel(TunnelRequest request);
 
   // For a hold.
   bool takes_jobs() const { return m_record.hold && !m_record.hold->is_released() && !is_over(); }
@@ -49,6 +55,9 @@ class Allocation : public std::enable_shared_from_this<Allocation> {
   void watch_queue();
   /// No job has started here, and none will: the founder ends like this.
   void end_unclaimed(const Outcome& outcome);
+
+  // allocation_tunnel.cpp
+  StartJob login_order(const TunnelRequest& request) const;
 
   // allocation_submit.cpp
   Task<> submit(std::shared_ptr<Link::Call> opening);
@@ -92,6 +101,8 @@ class Allocation : public std::enable_shared_from_this<Allocation> {
   const BlobStore& m_blobs;
   const AllocationHooks& m_hooks;
   std::vector<AssignmentPtr> m_jobs;
+  /// A login gets its modules.
+  std::shared_ptr<LiveJob> m_latest_job;
   Event m_changed;
   Deadline m_wake_by = k_never;
 

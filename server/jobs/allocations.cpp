@@ -93,6 +93,18 @@ Task<> Allocations::resume(AllocationRecord record, std::vector<std::shared_ptr<
 }
 
 Plan Allocations::plan(const JobSpec& spec, const Site& site) const {
+  if (spec.hold && site.settings().holds == false) {
+    fail(Problem::refused,
+         "site {} has holds = false; --now skips the scheduler's pass, and 'gpurun run --tty "
+         "--remote bash' gives a shell on a node",
+         site.name());
+  }
+  if (spec.debug) {
+    require_tunnels(site, TunnelTarget::gdbserver);
+    if (spec.attachment != Attachment::bound) {
+      fail(Problem::invalid, "a job with 'debug' has to be bound; use 'gpurun debug'");
+    }
+  }
   std::vector<const Allocation*> holds;
   for (const auto& [name, running] : m_running) {
     if (running.allocation->takes_jobs() && running.allocation->record().site == site.name()) {
@@ -236,6 +248,21 @@ Task<std::vector<Hold>> Allocations::release(std::optional<std::string> id,
     }
   }
   co_return released;
+}
+
+Task<std::shared_ptr<Stream>> Allocations::open_tunnel(TunnelRequest request) {
+  const auto found = std::ranges::find_if(m_running, [&](const auto& entry) {
+    const Allocation& allocation = *entry.second.allocation;
+    return (allocation.record().hold && allocation.record().hold->id == request.hold) ||
+           std::ranges::any_of(allocation.jobs(),
+                               [&](const auto& job) { return job->record.job_id == request.job; });
+  });
+  if (found == m_running.end()) {
+    fail(Problem::not_found, "{} has ended; see 'gpurun ls'",
+         request.hold ? "hold " + *request.hold : "job " + request.job.value_or(""));
+  }
+  const auto allocation = found->second.allocation;
+  co_return co_await allocation->open_tunnel(std::move(request));
 }
 
 Task<> Allocations::await_cleared_up(std::string job_id) {

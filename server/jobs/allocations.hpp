@@ -28,6 +28,9 @@ class Allocations {
   /// scheduler has confirmed the end of those that have no job.
   Task<std::vector<Hold>> release(std::optional<std::string> id, std::optional<std::string> site);
 
+  /// Into the allocation of the hold or the job that the request names.
+  Task<std::shared_ptr<Stream>> open_tunnel(TunnelRequest request);
+
   /// For a short while: until no allocation is left that was made for this job alone.
   Task<> await_cleared_up(std::string job_id);
 

@@ -32,6 +32,7 @@ Task<std::string> Link::run() {
     why = error.what();
   }
   m_closed.notify();
+  m_tunnels.end_all();
   for (const auto& [number, call] : std::exchange(m_calls, {})) {
     call->answered.notify();
   }
@@ -55,6 +56,9 @@ Task<> Link::keep_alive() {
 
 void Link::receive(const Frame& frame) {
   m_silent_beats = 0;
+  if (m_tunnels.take(frame)) {
+    return;
+  }
   if (frame.kind == FrameKind::records) {
     if (const auto found = m_subscribers.find(frame.as<Records>().folder);
         found != m_subscribers.end()) {
@@ -103,6 +107,11 @@ Task<> Link::await_reply(std::shared_ptr<Call> call) {
     throw_if_closed();
     co_await call->answered.wait();
   }
+}
+
+std::pair<uint32_t, std::shared_ptr<Stream>> Link::new_tunnel() {
+  ++m_last_call;
+  return {m_last_call, m_tunnels.open(m_last_call)};
 }
 
 void Link::subscribe(const std::string& folder, std::function<void(std::string_view)> take) {

@@ -1,7 +1,7 @@
 // Requests to a relay, and its records coming back. One link carries all of a site's jobs.
 #pragma once
 
-#include "common/channel.hpp"
+#include "common/tunnels.hpp"
 #include "schema/link.hpp"
 #include "server/link/transport.hpp"
 
@@ -48,6 +48,9 @@ class Link : public std::enable_shared_from_this<Link> {
   void subscribe(const std::string& folder, std::function<void(std::string_view)> take);
   void unsubscribe(const std::string& folder) { m_subscribers.erase(folder); }
 
+  /// With its number, for an OpenTunnel.
+  std::pair<uint32_t, std::shared_ptr<Stream>> new_tunnel();
+
  private:
   template <class Reply>
   static Task<Reply> typed(Task<std::string> json) {
@@ -60,6 +63,7 @@ class Link : public std::enable_shared_from_this<Link> {
 
   std::unique_ptr<Transport> m_transport;
   std::shared_ptr<Channel> m_channel;
+  Tunnels m_tunnels{m_channel};
   uint32_t m_last_call = 0;
   std::map<uint32_t, std::shared_ptr<Call>> m_calls;
   std::map<std::string, std::function<void(std::string_view)>> m_subscribers;
