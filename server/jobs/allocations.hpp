@@ -34,6 +34,9 @@ class Allocations {
   /// For a short while: until no allocation is left that was made for this job alone.
   Task<> await_cleared_up(std::string job_id);
 
+  /// Hashes of the files of the jobs that have not ended.
+  std::set<std::string> needed_blobs() const;
+
  private:
   struct Running {
     std::shared_ptr<Allocation> allocation;
@@ -47,7 +50,6 @@ class Allocations {
   bool try_elsewhere(const std::shared_ptr<Site>& site, const Assignment& old,
                      const JobEnded& ended);
   Task<> trim_caches(std::shared_ptr<Site> site);
-  std::set<std::string> needed_blobs() const;
 
   JobStore& m_store;
   BlobStore& m_blobs;

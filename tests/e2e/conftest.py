@@ -15,6 +15,7 @@ import pytest
 
 from support import cluster
 from support.client import SANITIZER_REPORT, Gpurun
+from support.group import group  # noqa: F401 (a fixture)
 from support.late import LateFolder
 from support.sites import ClusterSite, LocalSite
 
