@@ -71,6 +71,9 @@ Gateway& Group::gateway_of(const std::string& user) {
                                  .member = seat.member});
   m_seats[user] = seat;
   apply_quota(seat);
+  seat.gateway->blobs.quota().when_full([&own = *seat.gateway] {
+    own.blobs.trim(0, [&] { return own.jobs.allocations().needed_blobs(); });
+  });
   seat.gateway->jobs.recover();
   return *seat.gateway;
 }
