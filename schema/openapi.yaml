@@ -53,6 +53,7 @@ paths:
 
   /v1/blobs/missing:
     post:
+      tags: [delta]
       summary: Ask which blobs the gateway lacks, and how much it has of each
       requestBody:
         content:
@@ -77,6 +78,7 @@ paths:
 
   /v1/blobs/pieces:
     post:
+      tags: [delta]
       summary: Upload compressed pieces and deltas
       description: The error `missing_blobs` means that a base or an earlier piece is gone; ask what is missing, and send it with no base.
       requestBody:
@@ -475,6 +477,7 @@ paths:
 
   /v1/tunnel:
     get:
+      tags: [tunnel]
       summary: A byte stream to an sshd or a gdbserver inside an allocation (WebSocket)
       description: |
         The messages of each side form one stream, however they are cut. The caller's opens with a
@@ -489,6 +492,7 @@ paths:
 
   /v1/tunnel/account:
     get:
+      tags: [tunnel]
       summary: The account to log in as through a tunnel
       parameters:
         - {name: site, in: query, schema: {type: string}}
