@@ -6,8 +6,8 @@ import subprocess
 
 import pytest
 
-from support.cluster import BED, SCRIPTS, administer
-from support.ssh import CODES, TRANSPORTS, SshFiles, SshServer, host_key
+from support.cluster import BED, administer
+from support.ssh import CODES, TRANSPORTS, SshFiles, SshServer, host_key, use_libssh2_1_11
 from support.waiting import eventually, kill
 
 SECRET = "correct horse!"
@@ -182,10 +182,7 @@ def test_an_rsa_key_with_libssh2_1_10_names_the_cause_and_the_way_out(gpurun, lo
 
 @only_libssh2
 def test_an_rsa_key_works_with_libssh2_1_11(gpurun, login):
-    library = subprocess.run([SCRIPTS / "libssh2-1.11.sh"], capture_output=True, text=True)
-    if library.returncode != 0:
-        pytest.skip(library.stderr)
-    gpurun.env["LD_LIBRARY_PATH"] = library.stdout.strip()
+    use_libssh2_1_11(gpurun)
     login.serve().files.use_key("rsa")
     gpurun(*login.add)
     login.assert_serves_jobs_without_another(jobs=1)

@@ -5,6 +5,8 @@ import shutil
 import subprocess
 from pathlib import Path
 
+import pytest
+
 from support.cluster import BED, SSH_PORT, administer, scheduler_environment
 from support.waiting import eventually
 
@@ -17,6 +19,15 @@ CODES = ["755224", "287082", "359152"]
 
 def host_key(kind):
     return " ".join((BED / f"ssh/host_{kind}.pub").read_text().split()[:2])
+
+
+def use_libssh2_1_11(gpurun):
+    """For a gateway that has not started yet."""
+    script = Path(__file__).parents[3] / "deploy/libssh2-1.11.sh"
+    library = subprocess.run([script], capture_output=True, text=True)
+    if library.returncode != 0:
+        pytest.skip(library.stderr)
+    gpurun.env["LD_LIBRARY_PATH"] = library.stdout.strip()
 
 
 class SshFiles:

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Installs conda-forge's libssh2 1.11 if it is missing, and prints the folder for LD_LIBRARY_PATH.
+# Installs conda-forge's libssh2 1.11 if it is missing, and prints the folder of the library.
 # It brings no dependencies, so the system's OpenSSL stays in use. Exits 77 without micromamba.
 set -euo pipefail
 
