@@ -37,11 +37,20 @@ clang_tidy() {
     xargs -d '\n' -n 1 -P "$(build_jobs)" clang-tidy-22 --quiet -p build/lint
 }
 
+# The types of one file depend on the others, so the dashboard is checked as a whole.
+dashboard() (
+  cd server/web || exit
+  [[ node_modules/.package-lock.json -nt package-lock.json ]] ||
+    npm ci --prefer-offline --loglevel=error >/dev/null || exit
+  npm run --silent lint
+)
+
 lint '\.(c|cu|cpp|hpp)$' clang-format-22 --dry-run --Werror
 lint '\.sh$|^\.ci/run$' shellcheck --external-sources
 lint '\.py$' /usr/bin/black --check --diff --quiet
 lint '\.py$' /usr/bin/flake8
 lint '^(?!tests/(?!bench/)).*\.py$' /usr/bin/mypy # of tests/, only the benchmark
+lint '^server/web/' dashboard
 lint '\.cpp$' clang_tidy
 
 ((${#failed[@]} == 0)) || die "failed: ${failed[*]}"
