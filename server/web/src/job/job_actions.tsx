@@ -8,7 +8,14 @@ import { Action } from "../ui/action";
 
 /** As `gpurun rerun --detach` does. */
 async function rerun({ spec, site }: JobDetail): Promise<void> {
-  const manner = { attachment: "detached", terminal: {}, hold: null, fresh: false, now: false };
+  const manner = {
+    attachment: "detached",
+    terminal: {},
+    hold: null,
+    debug: null,
+    fresh: false,
+    now: false,
+  };
   try {
     const job = await answeringQuestions(() => post<Job>("/v1/jobs", { ...spec, ...manner, site }));
     location.hash = link(`jobs/${job.id}`);
