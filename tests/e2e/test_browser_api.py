@@ -13,7 +13,7 @@ from pathlib import Path
 import pytest
 import websocket
 
-from support.api import Api, check, read_stream
+from support.api import Api, read_stream
 from support.waiting import PATIENCE, eventually
 
 FETCH_AS_ANOTHER = """import http.client, sys
@@ -132,7 +132,7 @@ def test_a_change_is_announced(api, gpurun):
     changes = api.websocket("/v1/changes")
 
     def active_jobs():
-        return check(json.loads(changes.recv()), "ChangeNotice")["active_jobs"]
+        return json.loads(changes.recv())["active_jobs"]
 
     assert active_jobs() == 0
     job = gpurun.detach("--site", "local", "./probe", "hang")

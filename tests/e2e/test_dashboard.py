@@ -4,7 +4,6 @@ import re
 
 from selenium.webdriver.common.keys import Keys
 
-from support.browser import SCREEN
 from support.cuda import install_nvcc
 from support.nodes import install_gpus
 from support.sites import on
@@ -14,6 +13,7 @@ from support.waiting import eventually, kill
 pytest_plugins = ["support.browser"]
 
 NAMES = ".row-link"
+SCREEN = ".xterm-rows"
 SEARCH = "input[type=search]"
 CLEAR = Keys.CONTROL + "a" + Keys.NULL + Keys.BACKSPACE
 MARKUP = "<img src=x onerror=alert(1)><b>"
@@ -77,8 +77,8 @@ def test_a_hold_and_its_site_show_with_no_scheduler_query_and_it_is_released(gpu
     gpurun.hold("--gpu-type", "h100", "--time", "1h", "--idle", "20m")
     job = gpurun.detach("./probe", "--gpu-type", "h100")
     gpurun("wait", job)
-    earlier = calls.pids()
-    assert earlier
+    gpurun("site", "probe", "hpc", "--gpu-type", "h100")
+    earlier = calls.wait()
 
     page.log_in(gpurun).expect(r"1 × h100 held at hpc ?idle 5\dm.* left · ends in 1\dm")
     page.click("Sites").expect("hpc ?connected.*Slurm.*h100 gpu NVIDIA H100 80GB HBM3")
@@ -168,8 +168,9 @@ def test_names_output_and_files_are_text_and_files_are_downloads(gpurun, site, p
 
 @on("slurm-tcsh")
 def test_dropped_source_is_compiled_and_a_refusal_says_why(gpurun, site, page):
-    gpurun.stop_gateway()
+    install_gpus(site)
     nvcc = install_nvcc(gpurun, 13)
+    gpurun.stop_gateway()  # It compiles with the nvcc on the PATH that it starts with.
     page.log_in(gpurun)
     page.drop(gpurun.write("notes.txt", "not a program")).click("Run")
     page.expect("refused.*notes.txt is not a Linux program", "dialog").click("Remove notes.txt")

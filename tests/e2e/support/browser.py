@@ -28,8 +28,6 @@ REDRAWN = (
 # What Chromium says of a refused request, or of a gateway that has stopped.
 NETWORK_COMPLAINT = re.compile("Failed to load resource|WebSocket connection to")
 
-SCREEN = ".xterm-rows"
-
 
 def start_chromium(*flags):
     browser, driver = shutil.which("chromium"), shutil.which("chromedriver")
@@ -150,4 +148,5 @@ def page(chromium, gpurun, tmp_path):
     page = Page(chromium, tmp_path)
     yield page
     chromium.get("about:blank")
-    assert page.complaints() == []
+    if complaints := page.complaints():
+        pytest.fail("\n".join(complaints), pytrace=False)

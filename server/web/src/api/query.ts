@@ -32,6 +32,7 @@ export function useQuery<T>(target: string, options: Options<T> = {}): Query<T> 
     const { signal } = leaving;
     let wanted = 0;
     let served = 0;
+    let wasUnanswered = false;
     const reload = async (): Promise<void> => {
       if (wanted++ > served) return;
       while (served < wanted && !signal.aborted) {
@@ -41,6 +42,7 @@ export function useQuery<T>(target: string, options: Options<T> = {}): Query<T> 
           (error: unknown) => ({ error: error as Error }),
         );
         served = serving;
+        wasUnanswered = hasCode(outcome.error, "gone");
         setState((old) => {
           if (signal.aborted) return old;
           const keeps = old.target === target && !hasCode(outcome.error, "not_found");
@@ -52,13 +54,17 @@ export function useQuery<T>(target: string, options: Options<T> = {}): Query<T> 
       if (!document.hidden) void reload();
     };
     void reload();
+    const onNotice = (): void => {
+      if (live || wasUnanswered) reloadIfShown();
+    };
     const timer = every ? setInterval(reloadIfShown, every) : undefined;
-    signal.addEventListener("abort", () => clearInterval(timer));
-    if (live) {
-      signal.addEventListener("abort", lastNotice.subscribe(reloadIfShown));
-      document.addEventListener("visibilitychange", reloadIfShown, { signal });
-    }
-    return () => leaving.abort();
+    const unsubscribe = lastNotice.subscribe(onNotice);
+    document.addEventListener("visibilitychange", onNotice, { signal });
+    return () => {
+      clearInterval(timer);
+      unsubscribe();
+      leaving.abort();
+    };
   }, [target, live, every, version]);
 
   return state.target === target || smooth ? state : {};

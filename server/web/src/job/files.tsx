@@ -1,5 +1,5 @@
 import type { VNode } from "preact";
-import { useMemo } from "preact/hooks";
+import { useMemo, useState } from "preact/hooks";
 import { download, get, jobPath, post } from "../api/client";
 import { answeringQuestions } from "../api/questions";
 import { useQuery } from "../api/query";
@@ -61,8 +61,9 @@ function FileTable({ job, list }: { job: Job; list: ResultList }): VNode {
 
 export function Files({ job }: { job: Job }): VNode {
   // Not live: listing a running job's folder is work for the site's file system.
+  const [looks, setLooks] = useState(0);
   const query = useQuery<ResultList>(`${jobPath(job.id)}/results`, {
-    version: job.state,
+    version: `${job.state} ${looks}`,
     load: (target, signal) => answeringQuestions(() => get(target, signal)),
   });
   return (
@@ -75,6 +76,13 @@ export function Files({ job }: { job: Job }): VNode {
             </Banner>
           )}
           <FileTable job={job} list={list} />
+          {!job.ended_at && (
+            <div class="actions">
+              <button type="button" class="button" onClick={() => setLooks(looks + 1)}>
+                Look again
+              </button>
+            </div>
+          )}
         </>
       )}
     </Loaded>

@@ -8,7 +8,7 @@ export function Steps({ job }: { job: Job }): VNode {
   const limit = job.resources.time;
   const steps = [
     { title: "Staging", at: job.created_at },
-    { title: job.hold ? "Waiting in the hold" : "Queued", at: job.queued_at },
+    { title: job.hold ? "Waiting" : "Queued", at: job.queued_at },
     { title: "Running", at: job.started_at, note: limit ? `of ${duration(limit)}` : "" },
   ];
   const { word, tone } = lookOf(job);

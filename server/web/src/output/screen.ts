@@ -3,7 +3,7 @@ import { FitAddon } from "@xterm/addon-fit";
 import { SearchAddon, type ISearchOptions } from "@xterm/addon-search";
 import { Terminal, type ITheme } from "@xterm/xterm";
 import { theme, themed } from "../ui/theme";
-import { cspDocument } from "./csp_document";
+import "./policy_styles";
 
 const SCROLLBACK_LINES = 50_000;
 const HYPERLINK_OSC = 8;
@@ -51,7 +51,6 @@ export class Screen {
     convertEol: true,
     cursorInactiveStyle: "none",
     disableStdin: true,
-    documentOverride: cspDocument,
     fontFamily: themed("mono"),
     fontSize: 13,
     lineHeight: 1.25,

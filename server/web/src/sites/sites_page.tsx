@@ -52,7 +52,7 @@ function SiteCard({ site }: { site: Site }): VNode {
         <div>
           <h2>
             {site.name}
-            <span class={`pill ${tone}`}>{word}</span>
+            {scheduler !== "local" && <span class={`pill ${tone}`}>{word}</span>}
             {site.is_default && <span class="pill calm">default</span>}
           </h2>
           <p class="faint">

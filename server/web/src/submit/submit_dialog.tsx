@@ -2,13 +2,13 @@ import type { VNode } from "preact";
 import { useState } from "preact/hooks";
 import { useQuery } from "../api/query";
 import type { Site } from "../api/types";
-import { size } from "../format";
+import { commandLine, size } from "../format";
 import { lastReceipt } from "../job/receipt";
 import { link } from "../route";
 import { IconButton } from "../ui/action";
 import { Dialog } from "../ui/dialog";
 import { Icon } from "../ui/icon";
-import { Banner } from "../ui/notices";
+import { Banner, Command } from "../ui/notices";
 import { guessProgram, splitWords, submitDrop, type Order } from "./drop";
 
 interface SubmitDialogProps {
@@ -116,6 +116,7 @@ function PlaceFields(): VNode {
 }
 
 export function SubmitDialog({ onClose, ...list }: SubmitDialogProps): VNode {
+  const isForGroup = useQuery<{ user: string | null }>("/v1/gateway").data?.user;
   const [step, setStep] = useState<string | null>(null);
   const [refusal, setRefusal] = useState<string | null>(null);
   const submit = async (form: HTMLFormElement): Promise<void> => {
@@ -130,6 +131,16 @@ export function SubmitDialog({ onClose, ...list }: SubmitDialogProps): VNode {
     }
     setStep(null);
   };
+  if (isForGroup) {
+    return (
+      <Dialog title="Submit from your terminal" onClose={onClose}>
+        <p>A group's gateway neither inspects nor compiles programs; your own machine does.</p>
+        <Command>
+          {commandLine(["gpurun", "submit", guessProgram(list.files) || "./a.out"])}
+        </Command>
+      </Dialog>
+    );
+  }
   return (
     <Dialog title="Submit a job" onClose={onClose}>
       <form

@@ -1,12 +1,13 @@
+import { connection } from "../api/connection";
 import { Store, useStore } from "../store";
 
-const tick = new Store(0);
+const tick = new Store(Date.now());
 setInterval(() => {
-  if (!document.hidden) tick.set(tick.value + 1);
+  if (!document.hidden && connection.value !== "gone") tick.set(Date.now());
 }, 1000);
 
-/** The time, with a redraw each second. */
+/** The time, with a redraw each second. It stands still while nothing new can be known. */
 export function useNow(): number {
-  useStore(tick);
-  return Date.now();
+  const lastTick = useStore(tick);
+  return connection.value === "gone" ? lastTick : Date.now();
 }

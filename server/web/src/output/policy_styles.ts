@@ -1,10 +1,13 @@
 // xterm.js styles itself with <style> elements and style attributes, which the page's policy
-// forbids. It is given a document whose elements do the same through the CSS object model.
+// forbids. Importing this gives it elements that do the same through the CSS object model.
+// Its option `documentOverride` would be the place, but reaches only some of them.
+
+const createPlain = document.createElement.bind(document);
 
 function constructedStyle(): HTMLElement {
   const sheet = new CSSStyleSheet();
   document.adoptedStyleSheets = [...document.adoptedStyleSheets, sheet];
-  const holder = document.createElement("template");
+  const holder = createPlain("template");
   return Object.defineProperties(holder, {
     textContent: { set: (rules: string) => sheet.replaceSync(rules) },
     remove: {
@@ -21,15 +24,7 @@ function setAttribute(this: HTMLElement, name: string, value: string): void {
   else Element.prototype.setAttribute.call(this, name, value);
 }
 
-function createElement(tag: string): HTMLElement {
-  if (tag === "style") return constructedStyle();
-  return Object.assign(document.createElement(tag), { setAttribute });
-}
-
-export const cspDocument = new Proxy(document, {
-  get(target, name): unknown {
-    if (name === "createElement") return createElement;
-    const member: unknown = Reflect.get(target, name);
-    return typeof member === "function" ? member.bind(target) : member;
-  },
+Object.assign(document, {
+  createElement: (tag: string) =>
+    tag === "style" ? constructedStyle() : Object.assign(createPlain(tag), { setAttribute }),
 });
