@@ -24,6 +24,17 @@ void validate_drop(const Drop& drop) {
   }
 }
 
+/// Those of a gateway that was killed in mid-drop.
+void remove_stale_drops(const Path& drops) {
+  const auto limit = std::filesystem::file_time_type::clock::now() - 2 * k_drop_limit;
+  for (const std::string& name : list_folder(drops)) {
+    std::error_code gone;
+    if (last_write_time(drops / name, gone) < limit) {
+      remove_tree(drops / name);
+    }
+  }
+}
+
 Command submit_command_for(const Drop& drop, const Path& folder) {
   Command command{
       .argv = {installation() / "bin/gpurun", "submit", "./" + drop.program, "--detach"},
@@ -60,6 +71,7 @@ Task<> submit_drop(Call& call) {
   const Path folder = call.gateway().home.state / "drops" / random_hex(8);
   const Finally clear_up([&] { remove_tree(folder); });
   const std::function<void()> lay_out = [&] {
+    remove_stale_drops(folder.parent_path());
     for (const InputFile& file : drop.files) {
       make_folders((folder / file.path).parent_path());
       link_or_copy(blobs.path_of(file.sha256), folder / file.path);

@@ -12,6 +12,9 @@ from support.api import Api, check, operations, read_stream
 from support.ssh import SshFiles
 from support.waiting import await_exit
 
+# Tags of operations that need more than one user with a site, and have scenarios of their own.
+TESTED_APART = ("delta", "group", "profile", "tunnel")
+
 
 @pytest.fixture
 def api(gpurun):
@@ -37,6 +40,7 @@ def tour_a_job(api, gpurun):
     assert api("get", job)["output_bytes"] == 10
     assert api("get", f"{job}/output") == b"note\ninput"
     assert api("get", f"{job}/output?stream=out&offset=7") == b"put"
+    assert api("get", f"{job}/output/find?text=put") == {"offset": 7}
     assert [listed["id"] for listed in api("get", "/v1/jobs")["jobs"]] == [ended["id"]]
     api("delete", job, status=204)
     api("get", job, status=404)
@@ -65,6 +69,7 @@ def tour_results_in_a_hold(api, gpurun):
     (file,) = api("get", f"{job}/results")["files"]
     assert (file["path"], file.pop("replaces")) == ("result", [])
     assert api("post", f"{job}/results/read", {"files": [file]}) == b"made"
+    assert api("get", f"{job}/results/file?path=result") == b"made"
     receipt = {"files": [file | {"sha256": hashlib.sha256(b"made").hexdigest()}]}
     api("post", f"{job}/results/receipt", receipt, status=204)
     assert api("get", f"{job}/results")["files"] == []
@@ -73,6 +78,16 @@ def tour_results_in_a_hold(api, gpurun):
     api("delete", "/v1/holds?id=none", status=404)
     assert len(api("delete", f"/v1/holds?id={hold}&site=local")["holds"]) == 1
     assert api("get", "/v1/holds")["holds"] == []
+
+
+def tour_as_a_browser(api, gpurun):
+    ticket = api("post", "/v1/tickets", {"path": "/v1/sessions"}, status=201)
+    assert api("post", "/v1/sessions", status=201) != ticket
+    assert json.loads(api.websocket("/v1/changes").recv()) == {"active_jobs": 0}
+    files = api.spec(gpurun.folder / "probe")["files"]
+    drop = {"program": "probe", "args": ["exit", "4"], "options": ["--site=local"], "files": files}
+    job = api("post", "/v1/drops", drop, status=201)["job"]
+    assert read_stream(api.websocket(f"/v1/jobs/{job}/stream"))[1]["exit_code"] == 4
 
 
 def tour_a_new_site(api, ssh):
@@ -101,12 +116,13 @@ def test_every_operation_replies_as_described(api, gpurun, new_account):
     tour_a_new_site(api, SshFiles(gpurun.root / "ssh", new_account()))
     tour_a_job(api, gpurun)
     tour_the_ways_to_stop(api, gpurun)
+    tour_as_a_browser(api, gpurun)
     tour_results_in_a_hold(api, gpurun)
     api("delete", "/v1/sites/hpc", status=204)
     pid = api("get", "/v1/gateway")["pid"]
     api("post", "/v1/gateway/stop", status=204)
     await_exit(pid)
-    assert api.succeeded == operations()
+    assert api.succeeded == operations() - operations(*TESTED_APART)
 
 
 def test_a_job_names_the_blobs_that_it_lacks(api, gpurun):

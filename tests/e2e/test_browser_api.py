@@ -14,6 +14,7 @@ import pytest
 import websocket
 
 from support.api import Api, read_stream
+from support.desktop import start_dashboard
 from support.waiting import PATIENCE, eventually
 
 FETCH_AS_ANOTHER = """import http.client, sys
@@ -98,15 +99,10 @@ def test_foreign_hosts_and_origins_are_refused_even_with_the_token(api):
 @pytest.mark.skipif(os.geteuid() != 0, reason="needs root, to be another user")
 @pytest.mark.parametrize("starter", ["BROWSER", "WSL_DISTRO_NAME"])
 def test_only_the_users_own_browser_learns_the_address_that_logs_in(gpurun, starter):
-    opened = gpurun.root / "opened"
-    script = f'#!/bin/sh\necho "$@" >{opened}.part && mv {opened}.part {opened}\n'
-    gpurun.write(gpurun.root / "bin/wslview", script, 0o755)
-    gpurun.env |= {"PATH": f"{gpurun.root}/bin:{gpurun.env['PATH']}", starter: "wslview"}
-    command = gpurun.start("dashboard")
-    eventually(opened.exists, "the browser to be started")
+    command, address = start_dashboard(gpurun, starter)
 
-    # Its command line is no secret.
-    url = urllib.parse.urlsplit(opened.read_text().strip())
+    # A browser's command line is no secret.
+    url = urllib.parse.urlsplit(address)
     another = ["/usr/bin/python3", "-c", FETCH_AS_ANOTHER, url.netloc, url.path]
     seen = subprocess.run(another, user="nobody", cwd="/", capture_output=True, text=True)
     assert seen.stdout == "403 None\n"
@@ -207,6 +203,8 @@ def test_a_drop_stays_in_its_folder_and_leaves_nothing_behind(api, gpurun):
     drop("x", 422, options=["--site=local", "--dry-run"])
     assert gpurun.json("ls") == []
 
+    (stale := gpurun.state / "drops/stale").mkdir()
+    os.utime(stale, (0, 0))
     job = drop("--help", 201, args=["--gpus", "$(id)"])["job"]
     assert gpurun("logs", "-f", job).out == "--gpus $(id)\n"
-    eventually(lambda: not [*(gpurun.state / "drops").iterdir()], "the folder to be removed")
+    eventually(lambda: not [*(gpurun.state / "drops").iterdir()], "the folders to be removed")

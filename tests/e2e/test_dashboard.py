@@ -5,6 +5,7 @@ import re
 from selenium.webdriver.common.keys import Keys
 
 from support.cuda import install_nvcc
+from support.group import group  # noqa: F401
 from support.nodes import install_gpus
 from support.sites import on
 from support.ssh import CODES, SshFiles, SshServer
@@ -226,3 +227,16 @@ def test_it_is_worked_by_keyboard_in_both_themes_and_fits_a_narrow_window(gpurun
         for place, text in views.items():
             page.visit(place).expect(text)
             assert page.script(overflow) <= 0, place
+
+
+def test_a_groups_user_sees_their_own_jobs_until_revoked(group, page):  # noqa: F811
+    alice, bob = group.member("alice"), group.member("bob")
+    alice("submit", "./probe", "say", "hello", "--name", "hers")
+    bob.detach("./probe", "--name", "his", group.site.held)
+    page.devtools("Security.setIgnoreCertificateErrors", ignore=True)
+    page.log_in(alice).expect_all(NAMES, ["hers"]).click("hers").expect("hello", SCREEN)
+    assert page.driver.current_url.startswith(group.url)
+    page.drop(alice.folder / "probe").expect("gpurun submit probe", "dialog")
+
+    group.admin("user", "revoke", "1")
+    page.expect("Log in from your terminal").expect_all("dialog", [])

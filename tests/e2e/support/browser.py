@@ -11,6 +11,7 @@ from selenium.common import exceptions
 from selenium.webdriver.chrome.service import Service
 from selenium.webdriver.common.by import By
 
+from support.desktop import start_dashboard
 from support.waiting import eventually
 
 FLAGS = """--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking
@@ -55,7 +56,9 @@ class Page:
         return self.driver.execute_script(body, *arguments)
 
     def log_in(self, gpurun):
-        self.driver.get(gpurun("dashboard", "--print").out.strip())
+        command, address = start_dashboard(gpurun)
+        self.driver.get(address)
+        command.finish()
         return self.expect("Live", ".connection")
 
     def visit(self, place):

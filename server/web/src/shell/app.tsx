@@ -105,7 +105,7 @@ export function App(): VNode {
         )}
         {state === "logged_out" ? <LoggedOut /> : <Page {...place} />}
       </main>
-      <DropTarget />
+      {state !== "logged_out" && <DropTarget />}
       <QuestionDialog />
       <ActionFailure />
     </>
