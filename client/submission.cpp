@@ -72,7 +72,9 @@ Task<Job> submit_job(GatewayClient& gateway, const JobSpec& spec, const Package&
       }
       missing = error.blobs();
     }
-    auto upload = upload_whole(gateway, package.sources_of(missing));
+    const BlobSources sources = package.sources_of(missing);
+    auto upload = gateway.is_remote() ? upload_changes(gateway, spec, sources)
+                                      : upload_whole(gateway, sources);
     co_await std::move(upload);
   }
 }

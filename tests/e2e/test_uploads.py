@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 
+from support.group import group  # noqa: F401
 from support.proxy import CountingProxy
 from support.sites import ClusterSite
 from support.ssh import SshFiles
@@ -25,6 +26,16 @@ def link(gpurun, new_account):
     site.add()
     yield proxy
     gpurun.close()
+    proxy.close()
+
+
+@pytest.fixture
+def distant(group):  # noqa: F811
+    """A user of a group's gateway, and the proxy between the two."""
+    member, proxy = group.member("alice"), CountingProxy(group.port)
+    member.log_in(member.token, f"https://localhost:{proxy.port}", "--ca", group.certificate)
+    yield member, proxy
+    member.close()
     proxy.close()
 
 
@@ -110,6 +121,26 @@ def test_an_interrupted_upload_resumes(gpurun, link):
     link.cut_at = link.sent + 24 * MIB
     assert link.bytes_for(lambda: send(gpurun, data)) < 44 * MIB
     assert link.cut_at is None
+
+
+def test_a_distant_gateway_gets_deltas_and_resumes(distant):
+    member, link = distant
+    data = os.urandom(16 * MIB)
+    link.cut_at = link.sent + 12 * MIB
+    assert 16 * MIB < link.bytes_for(lambda: send(member, data, "--hold", "5m")) < 20 * MIB
+    assert link.cut_at is None
+    data = edited(data)
+    assert link.bytes_for(lambda: send(member, data)) < 2 * LITTLE
+
+    flipped(member.state / "sent/blobs" / digest(data))
+    assert link.bytes_for(lambda: send(member, edited(data))) > 16 * MIB
+
+    write_small_files(member)
+    assert link.bytes_for(lambda: send_folder(member)) > 1_000_000
+    unchanged = link.bytes_for(lambda: send_folder(member))
+    member.write("data/3/500", "added")
+    # The list of files goes twice: before the upload, and after it.
+    assert link.bytes_for(lambda: send_folder(member)) < 2 * unchanged + LITTLE
 
 
 def test_an_unchanged_file_is_not_sent_to_the_gateway_again(gpurun, site):

@@ -1,4 +1,4 @@
-"""A loopback proxy in front of the cluster's sshd, which counts what the laptop sends."""
+"""A loopback proxy in front of the cluster's sshd or a gateway, which counts what the laptop sends."""
 
 import contextlib
 import socket
@@ -8,7 +8,8 @@ from support.cluster import SSH_PORT
 
 
 class CountingProxy:
-    def __init__(self):
+    def __init__(self, to_port=SSH_PORT):
+        self._to_port = to_port
         self._listener = socket.create_server(("127.0.0.1", 0))
         self.port = self._listener.getsockname()[1]
         self.sent = 0
@@ -19,8 +20,8 @@ class CountingProxy:
         with contextlib.suppress(OSError):
             while True:
                 laptop, _ = self._listener.accept()
-                sshd = socket.create_connection(("127.0.0.1", SSH_PORT))
-                for way in (laptop, sshd, self._count), (sshd, laptop, bool):
+                server = socket.create_connection(("127.0.0.1", self._to_port))
+                for way in (laptop, server, self._count), (server, laptop, bool):
                     threading.Thread(target=self._pass_on, args=way, daemon=True).start()
 
     def _count(self, data):
