@@ -1,5 +1,7 @@
 #include "client/upload.hpp"
 
+#include <numeric>
+
 #include "client/console.hpp"
 #include "client/job_narrator.hpp"
 #include "client/sent_versions.hpp"
@@ -11,6 +13,11 @@ namespace {
 /// An interruption loses one request at most.
 constexpr size_t k_request_size = 2 * k_mib;
 constexpr int k_most_setbacks = 3;
+
+uint64_t total_size(const BlobSources& sources) {
+  return std::transform_reduce(sources.begin(), sources.end(), uint64_t{0}, std::plus(),
+                               [](const BlobSource* source) { return source->blob.size; });
+}
 
 void show_upload(const Progress& progress) {
   console().set_status("uploading: " + describe(progress));
@@ -74,26 +81,20 @@ Task<> send_pieces(GatewayClient& gateway, std::vector<OutgoingBlob> blobs) {
 }  // namespace
 
 Task<> upload_whole(GatewayClient& gateway, BlobSources sources) {
-  Progress progress;
-  for (const BlobSource* source : sources) {
-    progress.total += source->blob.size;
-  }
+  Progress progress{.total = total_size(sources)};
   for (const BlobSources& batch : in_batches(sources)) {
-    const uint64_t before = progress.done;
     if (batch.size() > 1) {
       show_upload(progress);
       co_await put_batch(gateway, batch);
     } else {
       const std::function<std::string(uint64_t)> read = [&,
                                                          next = batch[0]->reader()](uint64_t done) {
-        show_upload({before + done, progress.total});
+        show_upload({progress.done + done, progress.total});
         return next();
       };
       co_await gateway.put_blob(batch[0]->blob, read);
     }
-    for (const BlobSource* source : batch) {
-      progress.done += source->blob.size;
-    }
+    progress.done += total_size(batch);
   }
 }
 
@@ -104,7 +105,10 @@ Task<> upload_changes(GatewayClient& gateway, const JobSpec& spec, BlobSources s
   co_await offload(prepare);
   for (int setbacks = 0;; ++setbacks) {
     try {
-      auto missing = co_await ask_gateway(gateway, blobs);
+      std::vector<OutgoingBlob> missing = blobs;
+      if (setbacks > 0 || total_size(sources) > k_ask_above) {
+        missing = co_await ask_gateway(gateway, blobs);
+      }
       co_await send_pieces(gateway, std::move(missing));
       break;
     } catch (const Error& error) {

@@ -5,13 +5,14 @@
 #include <openssl/evp.h>
 
 #include <algorithm>
+#include <deque>
 
 namespace gpurun {
 namespace {
 
 using Utf8 = boost::locale::utf::utf_traits<char>;
 
-constexpr int k_max_depth = 32;
+constexpr size_t k_max_depth = 32;
 
 bool is_character(boost::locale::utf::code_point point) {
   return point != boost::locale::utf::illegal && point != boost::locale::utf::incomplete;
@@ -45,7 +46,7 @@ bool needs_no_escape(std::string_view text) {
   });
 }
 
-/// Appends to the text as it goes: building a tree first takes ten times as long.
+/// Appends to the text as it goes: a tree for a list of files would cost more than all else.
 class JsonWriter final : public Writer {
  public:
   /// Indents by `depth` levels, if that is set.
@@ -127,51 +128,132 @@ class JsonWriter final : public Writer {
   bool m_has_entries = false;
 };
 
+/// A parsed document as one list of tokens, which takes far less memory and time than a tree.
+class Document final : public nlohmann::json::json_sax_t {
+ public:
+  enum class Kind : uint8_t { null, boolean, integer, other_number, text, array, object };
+
+  /// An array is followed by its items, and an object by its keys and values in turn.
+  struct Token {
+    Kind kind = Kind::null;
+    /// A text's length, or the number of tokens within an array or object.
+    uint32_t size = 0;
+    /// For a text, where it starts.
+    int64_t value = 0;
+  };
+
+  explicit Document(std::string_view text) {
+    if (!std::in_range<uint32_t>(text.size())) {
+      fail(Problem::too_large, "the JSON is larger than 4 GiB");
+    }
+    m_texts.reserve(text.size());
+    nlohmann::json::sax_parse(text, this);
+  }
+
+  const Token& at(size_t place) const { return m_tokens[place]; }
+  std::string_view text_at(size_t place) const {
+    return std::string_view(m_texts).substr(at(place).value, at(place).size);
+  }
+  size_t after(size_t place) const {
+    return place + 1 + (at(place).kind >= Kind::array ? at(place).size : 0);
+  }
+
+  bool null() override { return add({}); }
+  bool boolean(bool value) override { return add({Kind::boolean, 0, value ? 1 : 0}); }
+  bool number_integer(int64_t value) override { return add({Kind::integer, 0, value}); }
+  bool number_unsigned(uint64_t value) override {
+    return std::in_range<int64_t>(value) ? number_integer(static_cast<int64_t>(value))
+                                         : add({Kind::other_number});
+  }
+  bool number_float(double /*value*/, const std::string& /*text*/) override {
+    return add({Kind::other_number});
+  }
+  bool string(std::string& text) override {
+    add({Kind::text, static_cast<uint32_t>(text.size()), std::ssize(m_texts)});
+    m_texts += text;
+    return true;
+  }
+  bool key(std::string& text) override { return string(text); }
+  bool binary(binary_t& /*not_in_json*/) override { return false; }
+  bool start_object(size_t /*size*/) override { return open(Kind::object); }
+  bool start_array(size_t /*size*/) override { return open(Kind::array); }
+  bool end_object() override { return close(); }
+  bool end_array() override { return close(); }
+  bool parse_error(size_t /*place*/, const std::string& /*token*/,
+                   const nlohmann::json::exception& error) override {
+    fail(Problem::invalid, "this is not JSON: {}", error.what());
+  }
+
+ private:
+  bool add(Token token) {
+    m_tokens.push_back(token);
+    return true;
+  }
+
+  bool open(Kind kind) {
+    if (m_open.size() == k_max_depth) {
+      fail(Problem::invalid, "the JSON is nested more than {} deep", k_max_depth);
+    }
+    m_open.push_back(m_tokens.size());
+    return add({kind});
+  }
+
+  bool close() {
+    m_tokens[m_open.back()].size = static_cast<uint32_t>(m_tokens.size() - m_open.back() - 1);
+    m_open.pop_back();
+    return true;
+  }
+
+  std::deque<Token> m_tokens;
+  std::string m_texts;
+  std::vector<size_t> m_open;
+};
+
 class JsonReader final : public Reader {
  public:
-  JsonReader(const nlohmann::json& node, UnknownKeys unknown, const JsonReader* parent = nullptr,
-             std::string_view key = {})
-      : m_node(node), m_unknown(unknown), m_parent(parent), m_key(key) {}
+  JsonReader(const Document& document, UnknownKeys unknown)
+      : m_document(document), m_unknown(unknown) {}
 
-  bool is_null() const override { return m_node.is_null(); }
+  bool is_null() const override { return is(Kind::null); }
   bool ignores_unknown_keys() const override { return m_unknown == UnknownKeys::ignore; }
   Duration duration() const override { return Duration(integer()); }
   ByteSize size() const override { return {detail::decode_integer<uint64_t>(*this)}; }
 
   bool boolean() const override {
-    expect(m_node.is_boolean(), "true or false");
-    return m_node.get<bool>();
+    expect(is(Kind::boolean), "true or false");
+    return m_document.at(m_place).value != 0;
   }
 
   int64_t integer() const override {
-    expect(m_node.is_number_integer() &&
-               (!m_node.is_number_unsigned() || std::in_range<int64_t>(m_node.get<uint64_t>())),
-           "a whole number");
-    return m_node.get<int64_t>();
+    expect(is(Kind::integer), "a whole number");
+    return m_document.at(m_place).value;
   }
 
   std::string text() const override {
-    if (m_node.is_string()) {
-      return m_node.get<std::string>();
+    if (is(Kind::text)) {
+      return std::string(m_document.text_at(m_place));
     }
-    expect(m_node.contains("base64") && m_node["base64"].is_string(), "a string");
-    const auto bytes = from_base64(m_node["base64"].get<std::string>());
+    expect(is(Kind::object) && m_document.at(m_place).size == 2 &&
+               m_document.text_at(m_place + 1) == "base64" &&
+               m_document.at(m_place + 2).kind == Kind::text,
+           "a string");
+    const auto bytes = from_base64(std::string(m_document.text_at(m_place + 2)));
     expect(bytes.has_value(), "valid base64");
     return *bytes;
   }
 
   void each_item(const std::function<void(const Reader&)>& visit) const override {
-    expect(m_node.is_array(), "a list");
-    for (const auto& item : m_node) {
-      visit(JsonReader(item, m_unknown, this));
+    expect(is(Kind::array), "a list");
+    for (size_t item = m_place + 1; item < end(); item = m_document.after(item)) {
+      visit(JsonReader(*this, item, {}));
     }
   }
 
   void each_member(
       const std::function<void(std::string_view, const Reader&)>& visit) const override {
-    expect(m_node.is_object(), "an object");
-    for (const auto& [key, value] : m_node.get_ref<const nlohmann::json::object_t&>()) {
-      visit(key, JsonReader(value, m_unknown, this, key));
+    expect(is(Kind::object), "an object");
+    for (size_t key = m_place + 1; key < end(); key = m_document.after(key + 1)) {
+      visit(m_document.text_at(key), JsonReader(*this, key + 1, m_document.text_at(key)));
     }
   }
 
@@ -184,35 +266,30 @@ class JsonReader final : public Reader {
   }
 
  private:
+  using Kind = Document::Kind;
+
+  JsonReader(const JsonReader& parent, size_t place, std::string_view key)
+      : m_document(parent.m_document),
+        m_unknown(parent.m_unknown),
+        m_place(place),
+        m_parent(&parent),
+        m_key(key) {}
+
+  bool is(Kind kind) const { return m_document.at(m_place).kind == kind; }
+  size_t end() const { return m_document.after(m_place); }
+
   void expect(bool met, std::string_view what) const {
     if (!met) {
       reject(formatted("expected {}", what));
     }
   }
 
-  const nlohmann::json& m_node;
+  const Document& m_document;
   UnknownKeys m_unknown;
-  const JsonReader* m_parent;
+  size_t m_place = 0;
+  const JsonReader* m_parent = nullptr;
   std::string_view m_key;
 };
-
-/// The parser's own depth callback takes quadratic time on long lists of objects.
-void limit_depth(std::string_view text) {
-  int depth = 0;
-  bool in_string = false;
-  for (size_t index = 0; index < text.size(); ++index) {
-    const char letter = text[index];
-    if (letter == '\\') {
-      ++index;
-    } else if (letter == '"') {
-      in_string = !in_string;
-    } else if (!in_string && (letter == ']' || letter == '}')) {
-      --depth;
-    } else if (!in_string && (letter == '[' || letter == '{') && ++depth > k_max_depth) {
-      fail(Problem::invalid, "the JSON is nested more than {} deep", k_max_depth);
-    }
-  }
-}
 
 }  // namespace
 
@@ -225,13 +302,7 @@ std::string write_json(const std::function<void(Writer&)>& write, JsonStyle styl
 
 void read_json(std::string_view text, UnknownKeys unknown,
                const std::function<void(const Reader&)>& read) {
-  limit_depth(text);
-  nlohmann::json document;
-  try {
-    document = nlohmann::json::parse(text);
-  } catch (const nlohmann::json::exception& error) {
-    fail(Problem::invalid, "this is not JSON: {}", error.what());
-  }
+  const Document document(text);
   read(JsonReader(document, unknown));
 }
 

@@ -9,6 +9,9 @@
 
 namespace gpurun {
 
+/// Asking the receiver first costs a round trip, which is more than sending this much again would.
+constexpr uint64_t k_ask_above = 8 * k_mib;
+
 struct LocalBlob {
   Blob blob;
   Path path;

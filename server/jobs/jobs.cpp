@@ -1,5 +1,7 @@
 #include "server/jobs/jobs.hpp"
 
+#include <malloc.h>
+
 #include "common/files.hpp"
 #include "server/log.hpp"
 
@@ -11,8 +13,13 @@ Jobs::Jobs(Path folder, JobStore& store, BlobStore& blobs, Sites& sites, NodeCat
       m_blobs(blobs),
       m_sites(sites),
       m_nodes(nodes),
-      m_allocations(store, blobs, sites, nodes,
-                    [this](const std::string& id) { m_live.erase(id); }) {}
+      m_allocations(store, blobs, sites, nodes, std::bind_front(&Jobs::forget, this)) {}
+
+void Jobs::forget(const std::string& id) {
+  m_live.erase(id);
+  // A long list of files would otherwise stay resident in a gateway that is idle for days.
+  m_memory_trim.emplace(1s, [] { malloc_trim(0); });
+}
 
 std::shared_ptr<LiveJob> Jobs::make_live(StoredJob stored, uint64_t output_bytes) const {
   OutputLog output(m_folder / stored.status.id, output_bytes);
@@ -56,10 +63,15 @@ Strings Jobs::missing_blobs(const JobSpec& spec, const Strings& libraries) const
   const FindBlobs wanted{blobs_of(spec, libraries)};
   m_blobs.touch(wanted.blobs);
   Strings hashes;
+  uint64_t size = 0;
   for (const Blob& blob : wanted.blobs) {
     if (!m_blobs.has(blob)) {
       hashes.push_back(blob.sha256);
+      size += blob.size;
     }
+  }
+  if (size > 0) {
+    m_blobs.quota().require(size);
   }
   return hashes;
 }

@@ -34,6 +34,7 @@ class Jobs {
 
  private:
   std::shared_ptr<LiveJob> make_live(StoredJob stored, uint64_t output_bytes) const;
+  void forget(const std::string& id);
 
   Path m_folder;
   JobStore& m_store;
@@ -43,6 +44,7 @@ class Jobs {
   Allocations m_allocations;
   /// By id: those that have not ended.
   std::map<std::string, std::shared_ptr<LiveJob>> m_live;
+  std::optional<Alarm> m_memory_trim;
 };
 
 }  // namespace gpurun

@@ -8,8 +8,6 @@ namespace {
 /// SSH's own window; more would only queue in front of other jobs' frames.
 constexpr size_t k_window = 2 * k_mib;
 constexpr size_t k_most_pieces_under_way = 16;
-/// Asking first costs a round trip, which is more than sending this much again would.
-constexpr uint64_t k_ask_above = 8 * k_mib;
 constexpr size_t k_most_among_orders = 1536 * k_kib;
 
 uint64_t total_size(const std::vector<Blob>& blobs) {

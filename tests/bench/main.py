@@ -10,6 +10,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import commands
+import distant
 import held
 import idle
 import memory
@@ -28,6 +29,7 @@ SCENARIOS: dict[str, Callable[[Laptop, int], Iterator[Table]]] = {
     "cuda-delta": uploads.cuda_delta,
     "relink": uploads.relink,
     "small-files": uploads.small_files,
+    "distant-gateway": distant.distant_gateway,
     "slurm": turnaround.slurm,
     "grid-engine": turnaround.grid_engine,
     "latency": output.latency,

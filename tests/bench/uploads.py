@@ -19,18 +19,19 @@ SMALL_FILE = 2000
 COLUMNS = ["Workflow", "On the link", "Ratio", "Target", "Time", "Ratio", "Target"]
 
 
-def rivals(laptop: Laptop, rsync_options: str, path: str, command: str, *options: str) -> list[Way]:
-    """gpurun in a hold, and rsync with srun in an allocation."""
+def rsync_way(laptop: Laptop, options: str, path: str, command: str) -> Way:
     ssh = laptop.open_shared_ssh(SLOW)
-    gpurun = " ".join([laptop.hold(laptop.add_site(SLOW)), *options])
-    manual = (
-        f"rsync {rsync_options} -e '{ssh}' {path} {SLOW.host}:; "
+    script = (
+        f"rsync {options} -e '{ssh}' {path} {SLOW.host}:; "
         f"{ssh} {SLOW.host} {laptop.cluster.allocate()} {command}"
     )
-    return [
-        Way("gpurun", SLOW, f"{gpurun} {command}"),
-        Way(f"`rsync {rsync_options.split()[0]}`, `srun --jobid`", SLOW, manual),
-    ]
+    return Way(f"`rsync {options.split()[0]}`, `srun --jobid`", SLOW, script)
+
+
+def rivals(laptop: Laptop, rsync_options: str, path: str, command: str, *options: str) -> list[Way]:
+    """gpurun in a hold, and rsync with srun in an allocation."""
+    gpurun = " ".join([laptop.hold(laptop.add_site(SLOW)), *options, command])
+    return [Way("gpurun", SLOW, gpurun), rsync_way(laptop, rsync_options, path, command)]
 
 
 def compare(title: str, ways: list[Way], fewer_bytes: float | None, sooner: float | None) -> Table:

@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
-from cluster import Link
+from cluster import Link, Proxy
 from laptop import Laptop
 
 
@@ -22,6 +22,8 @@ class Way:
     batch: bool = False
     # Its time divided by gpurun's should be at least this.
     target: float | None = None
+    # Where its bytes are counted, if not on the way to sshd.
+    proxy: Proxy | None = None
     total: list[float] = field(default_factory=list)
     added: list[float] = field(default_factory=list)
     traffic: list[float] = field(default_factory=list)
@@ -39,11 +41,12 @@ class Way:
         return start, end
 
     def measure(self, laptop: Laptop, expected: str) -> None:
-        before = laptop.cluster.proxy.carried()
+        proxy = self.proxy or laptop.cluster.proxy
+        before = proxy.carried()
         start, end = self.run(laptop, expected)
         time.sleep(0.1)  # What follows a job counts as its bytes, and must not slow the next.
         self.total.append(end - start)
-        self.traffic.append(laptop.cluster.proxy.carried() - before)
+        self.traffic.append(proxy.carried() - before)
 
 
 def race(laptop: Laptop, ways: list[Way], rounds: int, edit: Callable[[], str]) -> None:

@@ -1,4 +1,4 @@
-"""A loopback proxy in front of the cluster's sshd or a gateway, which counts what the laptop sends."""
+"""A loopback proxy in front of sshd or a gateway, which counts what the laptop sends."""
 
 import contextlib
 import socket

@@ -64,6 +64,16 @@ TEST(Json, CarriesBytesThatAreNotUtf8) {
   EXPECT_EQ(to_json(Strings{"é", "\xe9"}), R"(["é",{"base64":"6Q=="}])");
 }
 
+TEST(Json, StepsOverWhatItIgnoresAndEscapesWhatItWrites) {
+  const auto spec = from_json<JobSpec>(
+      R"({"new": [{"args": [[], {}, 1.5, 18446744073709551615]}, null], "args": ["\"\\\n\u007f"]})");
+  EXPECT_EQ(spec.args, Strings{"\"\\\n\x7f"});
+  EXPECT_EQ(to_json(spec.args), "[\"\\\"\\\\\\n\x7f\"]");
+  for (const char* args : {"[{}]", R"([{"base64": 1}])", R"([{"a": "6Q=="}])", "[[]]"}) {
+    EXPECT_THAT(refusal_of(formatted(R"({{"args": {}}})", args)), HasSubstr("expected a string"));
+  }
+}
+
 TEST(Json, IgnoresUnknownKeysOnlyWhereANewerGpurunMayHaveWrittenThem) {
   const std::string json = R"({"resources": {"gpu": 2, "cpus": 4}})";
   EXPECT_EQ(from_json<JobSpec>(json).resources.cpus, 4);
