@@ -10,6 +10,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import commands
+import debugger
 import distant
 import held
 import idle
@@ -34,6 +35,7 @@ SCENARIOS: dict[str, Callable[[Laptop, int], Iterator[Table]]] = {
     "grid-engine": turnaround.grid_engine,
     "latency": output.latency,
     "throughput": output.throughput,
+    "debugger": debugger.debugger,
     "ls": commands.ls,
     "inspect": commands.inspect,
     "idle": idle.idle,

@@ -7,7 +7,8 @@ from pathlib import Path
 
 import pytest
 
-from support.group import group  # noqa: F401
+from support.api import Api
+from support.frames import blob_piece
 from support.proxy import CountingProxy
 from support.sites import ClusterSite
 from support.ssh import SshFiles
@@ -30,7 +31,7 @@ def link(gpurun, new_account):
 
 
 @pytest.fixture
-def distant(group):  # noqa: F811
+def distant(group):
     """A user of a group's gateway, and the proxy between the two."""
     member, proxy = group.member("alice"), CountingProxy(group.port)
     member.log_in(member.token, f"https://localhost:{proxy.port}", "--ca", group.certificate)
@@ -135,12 +136,30 @@ def test_a_distant_gateway_gets_deltas_and_resumes(distant):
     flipped(member.state / "sent/blobs" / digest(data))
     assert link.bytes_for(lambda: send(member, edited(data))) > 16 * MIB
 
+    (member.folder / "data").unlink()
     write_small_files(member)
     assert link.bytes_for(lambda: send_folder(member)) > 1_000_000
     unchanged = link.bytes_for(lambda: send_folder(member))
     member.write("data/3/500", "added")
     # The list of files goes twice: before the upload, and after it.
     assert link.bytes_for(lambda: send_folder(member)) < 2 * unchanged + LITTLE
+
+
+def test_bad_pieces_and_packs_are_refused(gpurun):
+    api, blob = Api(gpurun), {"sha256": digest(b"whole"), "size": 5}
+    for body, status, cause in [
+        (blob_piece(blob, 0, b"whole")[:-1], 400, "not whole frames"),
+        (blob_piece(blob, 0, b"wrong"), 400, "hash"),
+        (blob_piece(blob, 2, b"ole"), 409, "start of an upload"),
+        (blob_piece(blob, 0, b"", size=4 * MIB) * 17, 413, "send fewer"),
+    ]:
+        assert cause in api("post", "/v1/blobs/pieces", body, status=status)["message"]
+    assert api("post", "/v1/blobs/missing", {"blobs": [blob]})["blobs"][0]["received"] == 0
+
+    spec = api.spec(gpurun.write("program", "whole"))
+    for files, size in [([1], 5), ([0, 0], 10), ([0], 6), ([], 0)]:
+        packed = spec | {"packs": [blob | {"size": size, "files": files}]}
+        assert "pack" in api("post", "/v1/jobs", packed, status=400)["message"]
 
 
 def test_an_unchanged_file_is_not_sent_to_the_gateway_again(gpurun, site):
