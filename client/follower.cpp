@@ -1,6 +1,7 @@
 #include "client/follower.hpp"
 
 #include "client/console.hpp"
+#include "client/prompter.hpp"
 #include "client/stdin_feed.hpp"
 
 namespace gpurun {
@@ -74,6 +75,7 @@ class Follower {
 
   void take_update(const JobUpdate& update) {
     m_job = update.job;
+    help_with_login(m_job);
     m_id = m_job.id;  // "last" may mean another job by the next connection.
     if (m_stdin) {
       m_stdin->taken_up_to(update.input_taken);

@@ -77,7 +77,7 @@ BOOST_DESCRIBE_STRUCT(ProfileDiff, (), (before, after, gpu, api, ranges, notes))
 
 /// One GPU's samples, in columns of one length.
 struct GpuSeries {
-  /// Its place among the job's GPUs.
+  /// As nvidia-smi numbers it.
   int gpu = 0;
   /// Since the program started.
   std::vector<int64_t> at_ms;

@@ -40,6 +40,7 @@ class Fitter {
     add_profilers(m_result.node, m_result.variables);
     m_result.started.modules = m_environment.modules();
     m_result.started.toolkit = m_environment.toolkit_name();
+    m_result.tools = co_await find_tools(m_order, m_environment, m_result.node);
     co_return std::move(m_result);
   }
 
@@ -94,6 +95,7 @@ class Fitter {
       add_profilers(m_result.node, m_environment.variables());
     }
     co_await m_environment.use_no_toolkit();
+    note_missing_profilers(m_result.node);
   }
 
   Fit check() const {
@@ -176,6 +178,12 @@ std::string key_of(const StartJob& order, Purpose purpose) {
                    .cuda_paths = order.cuda_paths,
                    .launch_wrapper = order.launch_wrapper,
                    .learn = order.learn};
+  if (spec.profile) {
+    essence.spec.profile = {.tool = spec.profile->tool, .args = spec.profile->args};
+  }
+  if (spec.debug) {
+    essence.spec.debug = {.cuda = spec.debug->cuda};
+  }
   if (essence.spec.needs) {
     essence.spec.needs->programs.clear();
     for (Library& library : essence.spec.needs->libraries) {

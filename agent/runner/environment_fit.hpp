@@ -1,6 +1,7 @@
 // Makes the environment that fits a job: login shell, modules, GPUs and the fit check.
 #pragma once
 
+#include "agent/profile/tool_search.hpp"
 #include "agent/runner/gpu_choice.hpp"
 #include "common/fit/fit.hpp"
 
@@ -14,6 +15,7 @@ struct FittedEnvironment {
   JobStarted started;
   NodeFacts node;
   Fit fit;
+  NodeTools tools;
 };
 
 /// Remembers each, since a login shell and its modules take far longer than a short job.

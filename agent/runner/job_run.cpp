@@ -84,6 +84,7 @@ Task<> JobRun::run() {
   }
   co_await m_processes.finish();
   m_running = false;
+  m_instruments.finish();
   co_await collect_results();
 }
 
@@ -181,11 +182,12 @@ Task<> JobRun::run_program(JobSetup setup) {
     buffer_static_program_by_line(program);
   }
 
-  const Command command = program_command(std::move(setup.environment));
+  const Command command = program_command(setup.environment);
   m_workspace.mark();
   try {
     m_processes.start_program(
-        wrapped(command, m_order, m_session.folder),
+        wrapped(m_instruments.attach(command, setup, m_workspace.path()), m_order,
+                m_session.folder),
         spec.stdin_file ? open_file(m_session.folder.blob(*spec.stdin_file), O_RDONLY) : Fd(),
         spec.attachment == Attachment::detached ? nullptr : m_input);
   } catch (const Error& error) {
@@ -195,6 +197,7 @@ Task<> JobRun::run_program(JobSetup setup) {
     explain_missing_program(spec, command);
   }
   announce_start();
+  m_instruments.start(setup);
   const Alarm allow_fetching(k_mark_delay, [this] {
     try {
       m_workspace.save_mark();
@@ -203,6 +206,7 @@ Task<> JobRun::run_program(JobSetup setup) {
     }
   });
   m_status = co_await m_processes.wait();
+  m_status = m_instruments.program_status(m_status);
   if (may_be_evicted(m_status) && !is_stopped()) {
     co_await m_stopped.wait(Clock::now() + k_eviction_lag);
   }
@@ -252,6 +256,7 @@ Task<> JobRun::collect_results() {
 void JobRun::emit(OutputStream stream, std::string_view bytes) {
   m_ended.output_bytes += bytes.size();
   m_session.exchange->send(make_frame(Output{m_order.job, stream}, bytes));
+  m_instruments.hear(stream, bytes);
   if (const auto failure = m_session.exchange->failure(); failure && m_ended.message.empty()) {
     // Its output would pile up in memory, or be lost.
     m_ended.message = *failure + "; free some space there, or set the site's work_dir";

@@ -1,6 +1,7 @@
 // One job on the node, from its order to its last record.
 #pragma once
 
+#include "agent/profile/job_instruments.hpp"
 #include "agent/runner/job_processes.hpp"
 #include "agent/runner/job_setup.hpp"
 
@@ -46,6 +47,7 @@ class JobRun {
   Workspace m_workspace;
   std::shared_ptr<ProgramInput> m_input;
   JobProcesses m_processes;
+  JobInstruments m_instruments{m_order, m_session};
 
   /// It is its turn: every process below the runner is its own.
   bool m_running = false;

@@ -14,7 +14,10 @@ Task<FittedEnvironment> environment_for(const StartJob& order, Session& session,
 }
 
 JobSetup from(const FittedEnvironment& fitted) {
-  return {.environment = fitted.variables, .started = fitted.started, .node = fitted.node};
+  return {.environment = fitted.variables,
+          .started = fitted.started,
+          .node = fitted.node,
+          .tools = fitted.tools};
 }
 
 JobSetup set_up_program(const StartJob& order, const Session& session, const Path& job_folder,
@@ -60,6 +63,8 @@ Task<JobSetup> set_up_job(const StartJob& order, Session& session, Path job_fold
     }
     append(setup.problems, fitted.fit.problems);
   }
+  append(setup.started.notes, setup.tools.notes);
+  append(setup.problems, setup.tools.problems);
   co_return setup;
 }
 

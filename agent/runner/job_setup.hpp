@@ -11,6 +11,7 @@ struct JobSetup {
   /// What was chosen.
   JobStarted started;
   NodeFacts node;
+  NodeTools tools;
   bool needs_build = false;
 
   /// With any, the job is unfit for this node.

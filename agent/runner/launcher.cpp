@@ -7,6 +7,7 @@
 #include "common/files.hpp"
 #include "common/system.hpp"
 #include "schema/site.hpp"
+#include "schema/trace_record.hpp"
 
 namespace gpurun {
 namespace {
@@ -30,7 +31,8 @@ Command wrapped(Command command, const StartJob& order, const AllocationFolder& 
   }
   Environment& outside = command.environment.value();
   Launch launch{command.argv, order.spec.env, command.folder};
-  for (const char* name : {"LD_PRELOAD", "ASAN_OPTIONS", "TERM", "PWD"}) {
+  for (const char* name : {"LD_PRELOAD", "ASAN_OPTIONS", "TERM", "PWD", "CUDA_INJECTION64_PATH",
+                           "NVTX_INJECTION64_PATH", k_trace_variable, k_cupti_variable}) {
     if (const auto moved = outside.extract(name)) {
       launch.variables[name] = moved.mapped();
     }

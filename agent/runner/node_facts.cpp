@@ -4,6 +4,7 @@
 
 #include "common/binary/library_kind.hpp"
 #include "common/binary/library_search.hpp"
+#include "common/binary/toolkit_search.hpp"
 #include "common/files.hpp"
 #include "common/fit/lists.hpp"
 #include "common/fit/modules.hpp"
@@ -12,6 +13,8 @@
 
 namespace gpurun {
 namespace {
+
+constexpr std::array k_profilers = {"nvprof", "nsys", "ncu", "compute-sanitizer"};
 
 /// What follows `key` in a file, up to a quote or the end of the line.
 std::optional<std::string> value_in_file(const Path& file, std::string_view key) {
@@ -89,12 +92,34 @@ void add_software_facts(NodeFacts& node, const Environment& environment) {
   add_profilers(node, environment);
 }
 
+std::optional<Path> find_toolkit_program(const std::string& name, const Environment& environment) {
+  Strings folders = {variable(environment, "PATH").value_or("")};
+  for (const Path& toolkit : toolkit_folders(environment)) {
+    folders.push_back(toolkit / "bin");
+  }
+  return find_program(name, join(folders, ":"));
+}
+
+std::optional<Path> find_in_nsight(const std::string& name) {
+  Strings found;
+  for (const char* pattern :
+       {"nsight-compute/*/host/target-linux-*/", "nsight-compute/*/", "nsight-systems*/*/bin/"}) {
+    append(found, matching(formatted("/opt/nvidia/{}{}", pattern, name)));
+  }
+  return found.empty() ? std::nullopt : std::optional<Path>(found.back());
+}
+
 void add_profilers(NodeFacts& node, const Environment& environment) {
-  for (const char* name : {"nvprof", "nsys", "ncu", "compute-sanitizer"}) {
-    if (find_program(name, variable(environment, "PATH").value_or(""))) {
+  for (const char* name : k_profilers) {
+    if (find_toolkit_program(name, environment) || find_in_nsight(name)) {
       add_new(node.profilers, {name});
     }
   }
+}
+
+void note_missing_profilers(NodeFacts& node) {
+  std::ranges::copy_if(k_profilers, std::back_inserter(node.missing_profilers),
+                       [&](const char* name) { return !lists(node.profilers, name); });
 }
 
 void add_gpu_facts(NodeFacts& node, const std::vector<GpuDevice>& devices,

@@ -6,6 +6,7 @@
 #include "client/follower.hpp"
 #include "client/invocation.hpp"
 #include "client/job_narrator.hpp"
+#include "client/profiling.hpp"
 #include "client/prompter.hpp"
 #include "client/table.hpp"
 
@@ -59,6 +60,20 @@ void mention_results(const Job& job) {
   }
 }
 
+std::string describe_peaks(const GpuPeaks& peaks) {
+  Strings facts;
+  if (peaks.use_percent) {
+    facts.push_back(formatted("{}% use", *peaks.use_percent));
+  }
+  if (peaks.memory) {
+    facts.push_back(format_size(peaks.memory->bytes) + " of memory");
+  }
+  if (peaks.power_watts) {
+    facts.push_back(formatted("{} W", *peaks.power_watts));
+  }
+  return join(facts, ", ");
+}
+
 std::string format_job(const JobDetail& job) {
   Strings command = job.spec.args;
   command.insert(command.begin(), job.spec.program);
@@ -76,13 +91,18 @@ std::string format_job(const JobDetail& job) {
       {"node", job.node.value_or("")},
       {"GPUs", job.visible_gpus.value_or("")},
       {"GPU model", job.gpu_model.value_or("")},
+      {"GPU peaks", describe_peaks(job.gpu_peaks.value_or(GpuPeaks()))},
       {"modules", join(job.modules, " ")},
       {"toolkit", job.toolkit.value_or("")},
       {"shipped", join(job.shipped, " ")},
       {"run time", run_time(job)},
       {"output", format_size(job.output_bytes)},
       {"files", job.folder.value_or("")},
+      {"profile", job.has_profile ? "gpurun profile " + job.id : ""},
   };
+  for (const std::string& note : job.notes) {
+    rows.push_back({"note", note});
+  }
   for (const JobEvent& event : job.events) {
     rows.push_back({std::string(name_of(event.state)), local_time(event.at)});
   }
@@ -154,10 +174,11 @@ Task<int> logs_command(const Invocation& invocation) {
     fail(Problem::invalid,
          "logs prints the program's own bytes; for JSON use 'gpurun status --json'");
   }
-  const GatewayClient gateway;
+  GatewayClient gateway;
   try {
     if (invocation.follow) {
       const Job job = co_await await_end(gateway, invocation.subject, true);
+      co_await tell_profile(gateway, job);
       tell_end(job);
       mention_results(job);
     } else {
@@ -171,8 +192,9 @@ Task<int> logs_command(const Invocation& invocation) {
 }
 
 Task<int> wait_command(const Invocation& invocation) {
-  const GatewayClient gateway;
+  GatewayClient gateway;
   const Job job = co_await await_end(gateway, invocation.subject, false);
+  co_await tell_profile(gateway, job);
   tell_end(job);
   mention_results(job);
   console().report(invocation.json, job, "");

@@ -1,6 +1,7 @@
 // submit, run and rerun.
 #include "client/commands/submit.hpp"
 
+#include <fcntl.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
 
@@ -8,6 +9,7 @@
 #include "client/fetch.hpp"
 #include "client/job_narrator.hpp"
 #include "client/packer.hpp"
+#include "client/profiling.hpp"
 #include "client/prompter.hpp"
 #include "client/settings.hpp"
 #include "client/stdin_feed.hpp"
@@ -76,6 +78,10 @@ void apply_manner(const Invocation& invocation, JobSpec& spec, Package& package)
     spec.attachment = Attachment::detached;
     attach_stdin_file(spec, package);
   }
+  if (invocation.stdin_file) {
+    spec.stdin_file = package.add_open_file(open_file(*invocation.stdin_file, O_RDONLY));
+  }
+  apply_profile_options(invocation, spec, package);
   spec.hold = invocation.idle ? std::optional(HoldRequest{*invocation.idle}) : std::nullopt;
   spec.fresh = invocation.job.fresh;
   spec.now = invocation.job.now;
@@ -107,6 +113,7 @@ Task<int> launch(const Invocation& invocation, GatewayClient& gateway, JobSpec s
   Task<Job> attending = attend ? attend(gateway, spec, accepted.id)
                                : attend_job(gateway, accepted.id, spec.terminal.full);
   const Job job = co_await std::move(attending);
+  co_await tell_profile(gateway, job);
   tell_end(job);
   if (job.state == JobState::failed && job.started_at && selection.left_out_count > 0) {
     console().say(describe_left_out(selection));

@@ -73,6 +73,10 @@ Task<> Allocation::checkpoint_if_due() {
     output_bytes = job->output().size();
     co_await job->sync_output();
   }
+  const std::vector<AssignmentPtr> measured(m_jobs.begin(), m_jobs.end());
+  for (const AssignmentPtr& assignment : measured) {
+    co_await assignment->job->measurements().sync();
+  }
   m_record.journal_offset = offset;
   m_record.output_job = name;
   m_record.output_bytes = output_bytes;

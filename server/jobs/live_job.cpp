@@ -43,6 +43,7 @@ void LiveJob::update(const std::function<void(Job&)>& change) {
 void LiveJob::show(const std::function<void(Job&)>& change) {
   change(m_job.status);
   ++m_revision;
+  m_store.changed().notify();
   notify();
 }
 

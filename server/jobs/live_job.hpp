@@ -3,6 +3,7 @@
 
 #include "server/jobs/input_window.hpp"
 #include "server/jobs/outcome.hpp"
+#include "server/profile/measurement_files.hpp"
 #include "server/store/job_store.hpp"
 #include "server/store/output_log.hpp"
 
@@ -43,7 +44,8 @@ class LiveJob {
   void append_output(OutputStream stream, std::string_view bytes);
   void input_taken(uint64_t offset);
   Task<> sync_output() { return m_output.sync(); }
-  /// The output must be on disk by now.
+  MeasurementFiles& measurements() { return m_measurements; }
+  /// The output and the measurements must be on disk by now.
   void finish(const Outcome& outcome, Timestamp at);
 
   // From clients. They do nothing once the job has ended.
@@ -67,6 +69,7 @@ class LiveJob {
 
   StoredJob m_job;
   OutputLog m_output;
+  MeasurementFiles m_measurements{m_output.folder()};
   InputWindow m_input;
   /// Not stored, as the window is not: after a restart the client sends both again.
   bool m_input_complete = false;

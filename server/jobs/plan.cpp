@@ -1,5 +1,6 @@
 #include "server/jobs/plan.hpp"
 
+#include "common/fit/profilers.hpp"
 #include "common/system.hpp"
 #include "server/jobs/hold_choice.hpp"
 #include "server/scheduler/batch_script.hpp"
@@ -24,14 +25,36 @@ Strings named_modules(const JobSpec& spec, const SiteSettings& site) {
   return spec.modules.empty() ? site.modules : spec.modules;
 }
 
+/// Only the node can tell what a named module or a container brings.
+void require_profiler(const JobSpec& spec, const Site& site, const std::vector<NodeKind>& kinds) {
+  const ProfileTool tool = spec.profile ? spec.profile->tool : ProfileTool::tracer;
+  const bool may_refuse = tool != ProfileTool::tracer && tool != ProfileTool::nvprof &&
+                          named_modules(spec, site.settings()).empty() &&
+                          site.settings().launch_wrapper.empty() && !spec.env.contains("PATH") &&
+                          site.name() != k_local_site &&
+                          (!spec.needs || spec.needs->check != FitCheck::off);
+  if (may_refuse && lack_tool(kinds, tool, wall_clock())) {
+    fail(Problem::refused, "{}\nIf the site has changed, run 'gpurun site probe'",
+         describe_missing(tool, site.name()));
+  }
+}
+
+/// `saxpy-12` for job 12: a name that the next job's report will not take.
+std::string report_name_of(const JobDetail& job) {
+  const std::string program = Path(job.spec.program).filename();
+  return formatted("{}-{}", is_word(program, "._-") ? program : "report", job.id);
+}
+
 /// True if one of the holds takes the job. If not, the notes say why.
-bool assign_to_hold(const JobSpec& spec, const std::vector<const AllocationRecord*>& holds,
-                    Plan& plan) {
+bool assign_to_hold(const JobSpec& spec, const Site& site,
+                    const std::vector<const AllocationRecord*>& holds, Plan& plan) {
   Resources& resources = plan.job.resources;
   Strings reasons;
   for (const AllocationRecord* allocation : holds) {
     const HoldRecord& hold = *allocation->hold;
-    if (const auto reason = why_not_in(*allocation, spec, resources, wall_clock())) {
+    auto reason = why_outdated(*allocation, site.welcome());
+    reason = reason ? reason : why_not_in(*allocation, spec, resources, wall_clock());
+    if (reason) {
       reasons.push_back(formatted("hold {} {}", hold.id, *reason));
       continue;
     }
@@ -103,17 +126,19 @@ Plan make_plan(const JobSpec& spec, const Site& site, const NodeCatalog& nodes,
          "CUDA_VISIBLE_DEVICES is set to the GPUs that the scheduler grants; leave it out, and use "
          "--gpus or --gpu-type");
   }
-  const JobPlacement placement = place_job(spec, site.settings(), site.name() == k_local_site,
-                                           nodes.kinds(site.name(), site.settings()), wall_clock());
+  const std::vector<NodeKind> kinds = nodes.kinds(site.name(), site.settings());
+  const JobPlacement placement =
+      place_job(spec, site.settings(), site.name() == k_local_site, kinds, wall_clock());
+  require_profiler(spec, site, allowed_kinds(kinds, placement.place));
   Plan plan{.assignment = {.name = "gpurun-" + random_hex(8),
                            .libraries = placement.ship,
-                           .learn = placement.learn || spec.hold},
+                           .learn = placement.learn || spec.hold || spec.profile || spec.debug},
             .libraries_kept = placement.keep};
   plan.job.site = site.name();
   plan.job.resources = effective_resources(spec.resources, site.settings());
   plan.job.modules = named_modules(spec, site.settings());
   plan.job.libraries = placement.ship;
-  if (spec.fresh || spec.probe || !assign_to_hold(spec, holds, plan)) {
+  if (spec.fresh || spec.probe || !assign_to_hold(spec, site, holds, plan)) {
     plan.job.resources.partition = placement.place.partition;
     plan.job.resources.gpu_type = placement.place.gpu_type;
     append(plan.job.notes, placement.notes);
@@ -134,7 +159,8 @@ StartJob start_order(const JobDetail& job, const Site& site, const AssignmentRec
                  .libraries = assignment.libraries,
                  .ship_glibc = settings.ship_glibc.value_or(false),
                  .learn = assignment.learn,
-                 .time_is_stated = job.spec.resources.time.has_value()};
+                 .time_is_stated = job.spec.resources.time.has_value(),
+                 .report_name = report_name_of(job)};
   order.spec.resources = job.resources;
   order.spec.modules = named_modules(job.spec, settings);
   order.spec.env.insert(settings.env.begin(), settings.env.end());

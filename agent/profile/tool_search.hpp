@@ -1,0 +1,26 @@
+// Finds the profiler or debugger that a job asks for. The toolkit that suits its program may lack
+// it, and a program that has the runtime linked in gets no toolkit at all.
+#pragma once
+
+#include "agent/runner/node_environment.hpp"
+#include "common/binary/toolkit_search.hpp"
+
+namespace gpurun {
+
+struct NodeTools {
+  /// One of NVIDIA's profilers, or cuda-gdbserver.
+  std::optional<Path> program;
+  /// For the tracer, which serves a job that has no `program`.
+  std::vector<FoundCupti> cuptis;
+  Strings notes;
+  /// With any, the job cannot run here.
+  Strings problems;
+};
+
+/// It may leave `environment` with any toolkit in use. Adds what it learns to `node`.
+Task<NodeTools> find_tools(const StartJob& order, NodeEnvironment& environment, NodeFacts& node);
+
+/// The paths to try: first the newest that the driver can serve.
+Strings best_cuptis_first(std::vector<FoundCupti> cuptis, const NodeFacts& node);
+
+}  // namespace gpurun
