@@ -64,8 +64,7 @@ class Follower {
   }
 
   Task<> take_output(std::string_view message) {
-    const auto stream =
-        m_options.all_on_stderr ? OutputStream::err : static_cast<OutputStream>(message.at(0));
+    const auto stream = static_cast<OutputStream>(message.at(0));
     const bool read = co_await console().write_output(stream, message.substr(1));
     if (!read) {
       throw OutputClosed();

@@ -8,8 +8,6 @@ namespace gpurun {
 
 struct FollowOptions {
   bool show_output = false;
-  /// The program's stdout too.
-  bool all_on_stderr = false;
   /// False: only the output that there is now.
   bool until_end = true;
   /// Counts as the job's client.

@@ -4,7 +4,6 @@
 #include "common/fit/lists.hpp"
 #include "common/fit/nvidia.hpp"
 #include "common/fit/profilers.hpp"
-#include "common/system.hpp"
 #include "schema/measurements.hpp"
 
 namespace gpurun {
@@ -14,20 +13,20 @@ bool suits_driver(Version release, const NodeFacts& node) {
   return driver_may_run(driver_cuda(node), release);
 }
 
+std::pair<bool, Version> rank(Version release, const NodeFacts& node) {
+  return {suits_driver(release, node), release};
+}
+
 class ToolSearch {
  public:
   ToolSearch(const StartJob& order, NodeEnvironment& environment, NodeFacts& node)
       : m_order(order), m_environment(environment), m_node(node), m_own(environment.variables()) {}
 
   Task<NodeTools> run() {
-    if (const auto& debug = m_order.spec.debug) {
-      co_await find_tool("cuda-gdbserver", version_of(debug->cuda));
-      co_return m_tools;
-    }
     const ProfileTool tool = m_order.spec.profile.value().tool;
     const std::string name(program_of(tool));
     if (tool != ProfileTool::tracer && (tool != ProfileTool::nvprof || nvprof_may_serve(m_node))) {
-      co_await find_tool(name, std::nullopt);
+      co_await find_tool(name);
       add_new(m_tools.program ? m_node.profilers : m_node.missing_profilers, {name});
     }
     if (m_tools.program) {
@@ -39,7 +38,7 @@ class ToolSearch {
     if (tool == ProfileTool::nvprof || tool == ProfileTool::tracer) {
       co_await find_cupti();
     } else {
-      m_tools.problems = {describe_missing(tool, host_name())};
+      m_tools.problems = {describe_missing(tool, m_node.host)};
     }
     co_return m_tools;
   }
@@ -47,28 +46,21 @@ class ToolSearch {
  private:
   using Look = std::function<bool(const Environment&)>;
 
-  /// In the toolkits of one release; or in all, the newest that the driver can serve first.
-  Task<bool> look_in_toolkits(Look look, std::optional<Version> release) {
+  /// Until `look` is content; the newest that the driver can serve first.
+  Task<> look_in_toolkits(Look look) {
     std::vector<Toolkit> toolkits = m_node.toolkits;
-    const auto release_of = [](const Toolkit& toolkit) {
-      return parse_version(toolkit.version).value_or(Version()).without_patch();
-    };
-    std::erase_if(toolkits, [&](const Toolkit& toolkit) {
-      return release && release_of(toolkit) != release->without_patch();
-    });
-    std::ranges::stable_sort(toolkits, std::greater(), [&](const Toolkit& toolkit) {
-      return std::pair(suits_driver(release_of(toolkit), m_node), release_of(toolkit));
+    std::ranges::stable_sort(toolkits, std::greater(), [this](const Toolkit& toolkit) {
+      return rank(parse_version(toolkit.version).value_or(Version()), m_node);
     });
     for (Toolkit& toolkit : toolkits) {
       const bool loaded = co_await m_environment.use(toolkit);
       if (loaded && look(m_environment.variables())) {
-        co_return true;
+        break;
       }
     }
-    co_return false;
   }
 
-  Task<> find_tool(std::string name, std::optional<Version> best_release) {
+  Task<> find_tool(std::string name) {
     if (!m_order.launch_wrapper.empty()) {
       m_tools.program = name;  // Only the container can tell.
       co_return;
@@ -77,11 +69,8 @@ class ToolSearch {
       m_tools.program = find_toolkit_program(name, variables);
       return m_tools.program.has_value();
     };
-    if (best_release) {
-      co_await look_in_toolkits(look, best_release);
-    }
-    if (!m_tools.program && !look(m_own)) {
-      co_await look_in_toolkits(look, std::nullopt);
+    if (!look(m_own)) {
+      co_await look_in_toolkits(look);
     }
     if (!m_tools.program) {
       m_tools.program = find_in_nsight(name);
@@ -106,7 +95,7 @@ class ToolSearch {
       });
     };
     if (!look(m_own)) {
-      co_await look_in_toolkits(look, std::nullopt);
+      co_await look_in_toolkits(look);
     }
   }
 
@@ -121,7 +110,7 @@ class ToolSearch {
 }  // namespace
 
 Task<NodeTools> find_tools(const StartJob& order, NodeEnvironment& environment, NodeFacts& node) {
-  if (!order.spec.profile && !order.spec.debug) {
+  if (!order.spec.profile) {
     co_return NodeTools();
   }
   ToolSearch search(order, environment, node);
@@ -129,9 +118,8 @@ Task<NodeTools> find_tools(const StartJob& order, NodeEnvironment& environment, 
 }
 
 Strings best_cuptis_first(std::vector<FoundCupti> cuptis, const NodeFacts& node) {
-  std::ranges::stable_sort(cuptis, std::greater(), [&](const FoundCupti& cupti) {
-    return std::pair(suits_driver(cupti.release, node), cupti.release);
-  });
+  std::ranges::stable_sort(cuptis, std::greater(),
+                           [&](const FoundCupti& cupti) { return rank(cupti.release, node); });
   Strings paths;
   std::ranges::transform(cuptis, std::back_inserter(paths), &FoundCupti::path);
   return paths;

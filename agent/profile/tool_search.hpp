@@ -1,4 +1,4 @@
-// Finds the profiler or debugger that a job asks for. The toolkit that suits its program may lack
+// Finds the profiler that a job asks for. The toolkit that suits its program may lack
 // it, and a program that has the runtime linked in gets no toolkit at all.
 #pragma once
 
@@ -8,7 +8,7 @@
 namespace gpurun {
 
 struct NodeTools {
-  /// One of NVIDIA's profilers, or cuda-gdbserver.
+  /// One of NVIDIA's tools.
   std::optional<Path> program;
   /// For the tracer, which serves a job that has no `program`.
   std::vector<FoundCupti> cuptis;

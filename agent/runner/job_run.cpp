@@ -4,6 +4,7 @@
 
 #include <csignal>
 
+#include "agent/debug/debug_job.hpp"
 #include "agent/runner/launcher.hpp"
 #include "agent/runner/node_build.hpp"
 #include "common/files.hpp"
@@ -182,7 +183,11 @@ Task<> JobRun::run_program(JobSetup setup) {
     buffer_static_program_by_line(program);
   }
 
-  const Command command = program_command(setup.environment);
+  Command command = program_command(setup.environment);
+  if (spec.debug) {
+    command = co_await under_gdbserver(std::move(command), m_order, m_session.folder);
+    throw_if_stopped();
+  }
   m_workspace.mark();
   try {
     m_processes.start_program(

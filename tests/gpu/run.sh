@@ -4,7 +4,7 @@
 # Tests gpurun through a real sshd and a real Slurm on a real GPU. With no arguments it does both
 # halves here; apart, they suit a GPU machine that has no network.
 #
-#   pack FOLDER   on Debian 12, with micromamba, and with nvcc and cuBLAS 13 on PATH; needs no GPU.
+#   pack FOLDER   on Debian 12, with micromamba, and with CUDA 13's nvcc on PATH; needs no GPU.
 #                 It packs the tree that GPURUN_PREFIX names, or else builds one.
 #   test FOLDER   on an x86-64 machine with a GPU, pytest, and CUDA 13 in /usr/local/cuda. It needs
 #                 root or sudo, and a machine that is yours alone: see tests/cluster/gpu-node.sh.
@@ -24,6 +24,11 @@ build_programs() {
   "$toolkits/cuda12/bin/nvcc" "$examples/saxpy.cu" -arch=sm_75 -o "$1/saxpy-cuda12"
   nvcc "$examples/gemm.cu" -lcublas -o "$1/gemm"
   nvcc "$checkout/tests/gpu/witness.cu" -o "$1/witness"
+  nvcc "$checkout/tests/gpu/scale.cu" -g -G -arch=sm_90 -o "$1/scale-debug"
+  local workloads=("$checkout/tests/gpu/workloads.cu" -arch=sm_90 -o)
+  nvcc "${workloads[@]}" "$1/workloads"
+  nvcc "${workloads[@]}" "$1/workloads-libraries" -DWITH_LIBRARIES -lcublas -lcufft
+  "$toolkits/cuda12/bin/nvcc" "${workloads[@]}" "$1/workloads-cuda12"
   cc "$examples/vector_add.c" -lOpenCL -o "$1/vector_add"
 }
 
