@@ -20,10 +20,10 @@ const Route* match_among(std::initializer_list<std::span<const Route>> tables, C
 }  // namespace
 
 const Route& route_for(Call& call) {
-  if (const Route* route =
-          match_among({job_routes(), result_routes(), site_routes(), blob_routes(),
-                       gateway_routes(), user_routes(), tunnel_routes(), change_routes()},
-                      call)) {
+  if (const Route* route = match_among(
+          {job_routes(), result_routes(), site_routes(), blob_routes(), gateway_routes(),
+           user_routes(), profile_routes(), tunnel_routes(), change_routes()},
+          call)) {
     return *route;
   }
   if (const Route* route = match_among({drop_routes()}, call)) {
