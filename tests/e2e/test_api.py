@@ -9,11 +9,12 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from support.api import Api, check, operations, read_stream
+from support.frames import blob_piece
 from support.ssh import SshFiles
 from support.waiting import await_exit
 
 # Tags of operations that need more than one user with a site, and have scenarios of their own.
-TESTED_APART = ("delta", "group", "profile", "tunnel")
+TESTED_APART = ("group", "profile", "tunnel")
 
 
 @pytest.fixture
@@ -80,6 +81,15 @@ def tour_results_in_a_hold(api, gpurun):
     assert api("get", "/v1/holds")["holds"] == []
 
 
+def tour_an_upload_in_pieces(api):
+    blob = {"sha256": hashlib.sha256(b"in pieces").hexdigest(), "size": 9}
+    api("post", "/v1/blobs/pieces", blob_piece(blob, 0, b"in "), status=204)
+    missing = api("post", "/v1/blobs/missing", {"blobs": [blob]})["blobs"]
+    assert missing == [{"blob": blob, "received": 3}]
+    api("post", "/v1/blobs/pieces", blob_piece(blob, 3, b"pieces"), status=204)
+    assert api("post", "/v1/blobs/missing", {"blobs": [blob]})["blobs"] == []
+
+
 def tour_as_a_browser(api, gpurun):
     ticket = api("post", "/v1/tickets", {"path": "/v1/sessions"}, status=201)
     assert api("post", "/v1/sessions", status=201) != ticket
@@ -116,6 +126,7 @@ def test_every_operation_replies_as_described(api, gpurun, new_account):
     tour_a_new_site(api, SshFiles(gpurun.root / "ssh", new_account()))
     tour_a_job(api, gpurun)
     tour_the_ways_to_stop(api, gpurun)
+    tour_an_upload_in_pieces(api)
     tour_as_a_browser(api, gpurun)
     tour_results_in_a_hold(api, gpurun)
     api("delete", "/v1/sites/hpc", status=204)
