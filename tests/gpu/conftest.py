@@ -19,6 +19,7 @@ class User:
         self.pack = pack
         self.home = home
         self.folder = folder
+        self.is_verbose = True
         path = [entry for entry in os.get_exec_path() if not Path(entry, "nvcc").exists()]
         # ssh may lie beside nvcc.
         (home / "bin").mkdir()
@@ -40,8 +41,9 @@ class User:
             text=True,
             timeout=90,
         )
-        print("$ gpurun", *arguments, f"\n{result.stdout}{result.stderr}")
-        assert result.returncode == status
+        if self.is_verbose:
+            print("$ gpurun", *arguments, f"\n{result.stdout}{result.stderr}")
+        assert status is None or result.returncode == status, result.stderr[-2000:]
         return result
 
     def json(self, *arguments):
@@ -72,7 +74,8 @@ def user(tmp_path_factory):
     finally:
         # The node has one GPU, which a failed test must not keep from the next.
         subprocess.run(["scancel", "--partition", "gpu"], check=True)
-        print((user.home / "state/gateway.log").read_text())
+        if user.is_verbose:
+            print((user.home / "state/gateway.log").read_text())
         user.run("gateway", "stop")
 
 
