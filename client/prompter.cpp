@@ -40,11 +40,12 @@ Task<> answer_all(std::shared_ptr<HttpConnection> gateway, std::shared_ptr<Async
     } else if (!is_for_agent && terminal) {
       answer.text = co_await ask_in(*terminal, question);
     }
-    if (gateway->peer_has_left()) {
-      co_return;
-    }
     const std::string reply = to_json(answer);
-    co_await gateway->send_text(reply);
+    try {
+      co_await gateway->send_text(reply);
+    } catch (const Error&) {
+      co_return;  // Either end has stopped waiting for it.
+    }
   }
 }
 

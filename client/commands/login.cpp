@@ -36,14 +36,23 @@ Task<std::string> read_token(std::string url) {
   co_return token;
 }
 
+GatewayLogin present_login(const Home& home) {
+  GatewayLogin login;
+  try {
+    load_toml(home.login_file(), login);
+  } catch (const Error&) {
+    return {};  // Logging in is how a broken file gets replaced.
+  }
+  return login;
+}
+
 /// With no address, it is the present login once more.
 Task<GatewayLogin> wanted_login(const GroupOptions& options, const Home& home) {
-  GatewayLogin login;
+  GatewayLogin login = present_login(home);
   if (options.url) {
-    login.url = GatewayUrl::parse(*options.url).text();
-  } else if (const auto present = RemoteGateway::of(home)) {
-    login = present->login();
-  } else {
+    const std::string url = GatewayUrl::parse(*options.url).text();
+    login = {.url = url, .ca_file = url == login.url ? login.ca_file : std::nullopt};
+  } else if (login.url.empty()) {
     fail(Problem::invalid, "name the gateway, as in 'gpurun login https://lab.example.org:8443'");
   }
   login.ca_file = options.ca_file ? options.ca_file : login.ca_file;

@@ -43,9 +43,13 @@ Task<> rethrow(Error error) {
   co_return;
 }
 
-/// Changes, refusals, and whatever takes a job's content out; not the polling of lists and states.
+/// Changes, refusals, and whatever opens a job's content; not uploads, lists and states.
 bool is_worth_auditing(const Call& call, unsigned status) {
-  return call.head().method != "GET" || status >= 400 || words(call.path(), "/").size() > 3;
+  const bool is_reading = call.head().method == "GET";
+  const bool is_routine =
+      call.path().starts_with("/v1/blobs") ||
+      (is_reading && call.path() != "/v1/tunnel" && words(call.path(), "/").size() <= 3);
+  return status >= 400 || !is_routine;
 }
 
 /// One connection, from its first request to its last.

@@ -4,6 +4,7 @@ import hashlib
 import json
 import os
 import re
+import signal
 import socket
 import subprocess
 
@@ -54,6 +55,26 @@ def test_a_job_runs_under_its_users_account_and_the_gateway_keeps_no_secret(grou
     assert alice.json("ls") == []
 
 
+def test_the_other_commands_work_as_with_a_gateway_of_ones_own(group):
+    alice = group.member("alice")
+    hold = alice.hold("--cpus", "1")["id"]
+    assert alice("ssh", "id", "-un").out == f"{alice.account.name}\n"
+    job = alice.detach(alice.script("echo made >result; exit 4"))
+    alice("wait", job, status=4)
+    alice("fetch", job, "--to", "elsewhere")
+    assert (alice.read("elsewhere/result"), alice.job(job)["hold"]) == ("made\n", hold)
+    alice("rerun", job, status=4)
+    alice("rm", job)
+
+    running = alice.start("run", "./probe", "say", "start", "hang").expect("start")
+    running.process.send_signal(signal.SIGINT)
+    running.finish(None)
+    assert alice.job()["exit_code"] == 128 + signal.SIGINT
+    alice("release")
+    assert alice.holds() == []
+    assert alice("dashboard", "--print").out.startswith(group.url)
+
+
 def test_only_the_users_own_agent_opens_only_the_expected_account(group):
     alice, bob = group.member("alice"), group.member("bob")
     # The administrator's key, which the site's SSH config names, would open these accounts.
@@ -77,11 +98,11 @@ def test_only_the_users_own_agent_opens_only_the_expected_account(group):
     assert bob.account.relay()
 
 
-def test_rsa_and_ecdsa_keys_sign_through_the_client(gpurun, request):
+def test_rsa_and_ecdsa_keys_and_certificates_sign_through_the_client(gpurun, request):
     use_libssh2_1_11(gpurun)
     alice = request.getfixturevalue("group").member("alice")
-    for kind in ("rsa", "ecdsa"):
-        alice.new_key(kind)
+    for kind, certified in ("rsa", False), ("ecdsa", False), ("ed25519", True):
+        alice.new_key(kind, certified)
         alice("site", "login")
         kill(alice.account.relay())
         eventually(lambda: alice.json("site", "show")["link"] != "connected", "the link to end")
@@ -134,7 +155,7 @@ def test_a_revoked_token_ends_its_connections_and_no_others(group):
     job = alice.detach("./probe", "say", "start", "await", gate)
     follower = alice.start("logs", "-f", job).expect("start")
     second = group.admin("user", "token", "alice", "--label", "desk").out.strip()
-    terminal = alice.terminal("login", group.url, "--ca", group.certificate)
+    terminal = alice.terminal("login", group.url)
     assert second not in terminal.answer("token", second, secret=True).finish().screen
 
     assert "1, 2 (desk)" in group.admin("user", "ls").out

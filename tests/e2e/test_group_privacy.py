@@ -29,7 +29,7 @@ def attempts(job, hold):
         "/v1/tickets": {"path": f"/v1/jobs/{job}/output"},
         "/v1/jobs/{id}/results/read": {"files": [{"path": "result", "size": 5}]},
     }
-    query = f"?id={hold}&path=result&text=start&force=true"
+    query = f"?id={hold}&path=result&other={job}&text=start&force=true"
     for method, template in sorted(operations()):
         name = "alice" if template.startswith("/v1/users") else "hpc"
         for known_as in {job, "last"} if "{id}" in template else [job]:
@@ -50,6 +50,16 @@ def what_is_seen(api, job, hold):
     return seen
 
 
+def what_is_heard(api, job, hold):
+    """The first words on each WebSocket that opens."""
+    heard = [api.websocket("/v1/changes").recv()]
+    for place in {"hold": hold}, {"job": job}:
+        tunnel = api.websocket("/v1/tunnel")
+        tunnel.send(json.dumps({"to": "gdbserver", "meeting": "m"} | place) + "\n")
+        heard.append(tunnel.recv())
+    return list(map(json.loads, heard))
+
+
 def test_every_route_answers_the_same_whether_or_not_another_users_things_exist(group):
     alice, bob = group.member("alice"), group.member("bob")
     alice.write("input", SECRET)
@@ -65,17 +75,13 @@ def test_every_route_answers_the_same_whether_or_not_another_users_things_exist(
         assert (status == 403) == ((method, template) in ADMINISTRATORS), (method, template)
         assert status == 404 or "{id}" not in template or status == 400, (method, template)
         assert alice.account.name.encode() not in content
+    changes, *greetings = heard = what_is_heard(bob.api(), job, hold)
+    assert changes["active_jobs"] == 0 and all(greeting["problem"] for greeting in greetings)
     for suffix in ("", "?owner=true"):
         with pytest.raises(websocket.WebSocketBadStatusException, match="404"):
             bob.api().websocket(f"/v1/jobs/{job}/stream{suffix}")
-    assert (
-        BLOB["sha256"].encode()
-        in seen[
-            "post",
-            "/v1/jobs",
-            next(target for _, template, target in seen if template == "/v1/jobs"),
-        ][1]
-    )
+    (refusal,) = (reply for asked, reply in seen.items() if asked[:2] == ("post", "/v1/jobs"))
+    assert json.loads(refusal[1])["missing_blobs"] == [BLOB["sha256"]]
     bob("site", "rm", "hpc", "--purge")
     bob("site", "login")
 
@@ -89,6 +95,16 @@ def test_every_route_answers_the_same_whether_or_not_another_users_things_exist(
 
     group.admin("user", "rm", "alice", "--force")
     assert what_is_seen(bob.api(), job, hold) == seen
+    assert what_is_heard(bob.api(), job, hold) == heard
+
+
+def test_a_logins_questions_go_to_its_own_user_only(group):
+    alice, bob = group.member("alice"), group.member("bob")
+    eavesdropper = bob.api().websocket("/v1/questions")
+    assert "keeps no key" in alice.refusal("site", "login", env=alice.without_agent())
+    alice("site", "login")
+    eavesdropper.ping()
+    assert eavesdropper.recv_frame().opcode == websocket.ABNF.OPCODE_PONG
 
 
 def test_a_browsers_session_is_its_users_and_ends_with_the_token(group):

@@ -42,10 +42,14 @@ class Member(Gpurun):
         eventually((root / "agent").exists, "ssh-agent to listen")
         self.new_key("ed25519")
 
-    def new_key(self, kind):
+    def new_key(self, kind, certified=False):
         key = self.root / f"id_{kind}"
         administer("ssh-keygen", "-q", "-t", kind, "-N", "", "-f", key)
-        self.account.write(".ssh/authorized_keys", key.with_suffix(".pub").read_text(), 0o600)
+        accepted = key.with_suffix(".pub").read_text()
+        if certified:  # by itself
+            administer("ssh-keygen", "-s", key, "-I", self.name, "-n", self.account.name, key)
+            accepted = f"cert-authority {accepted}"
+        self.account.write(".ssh/authorized_keys", accepted, 0o600)
         administer("env", f"SSH_AUTH_SOCK={self.env['SSH_AUTH_SOCK']}", "ssh-add", key)
         key.unlink()
 
