@@ -1,6 +1,7 @@
 // An allocation's jobs: their orders out, their records in, and their ends.
 #include "common/fit/lists.hpp"
 #include "server/jobs/allocation.hpp"
+#include "server/jobs/measuring.hpp"
 #include "server/jobs/output_quota.hpp"
 #include "server/jobs/plan.hpp"
 
@@ -89,6 +90,8 @@ void Allocation::take_job_record(const Frame& record, Assignment& assignment) {
           wall_clock() + m_record.hold->terms.time - assignment.ended->held_for + 1s;
       m_record.hold->ends_at = std::min(m_record.hold->ends_at.value_or(end), end);
     }
+  } else {
+    take_measurement(record, job, m_blobs.quota());
   }
 }
 
@@ -231,6 +234,7 @@ Task<> Allocation::settle(AssignmentPtr assignment, std::optional<QueueEntry> ev
   if (ended && ended->output_bytes != job.output().size()) {
     outcome = outcome_of_missing_output(job);
   }
+  co_await job.measurements().sync();
   const std::optional<ShortOutput>& short_output = job.output().in_memory();
   if (!short_output) {
     co_await job.sync_output();
