@@ -83,10 +83,7 @@ Task<> bridge_ssh(std::shared_ptr<Stream> client, SshIdentity identity, std::str
                               .modules = login.modules,
                               .env = login.env};
   const auto watch = std::make_shared<GdbserverWatch>();
-  const Finally hang_up([&] {
-    watch->stop();
-    client->close();
-  });
+  const Finally stop_watching([&] { watch->stop(); });
   const auto tunnel = co_await open_tunnel(gateway, to_sshd);
   co_await await_greeting(*tunnel);
   spawn(watch->run(to_gdbserver), watch);

@@ -41,10 +41,12 @@ std::shared_ptr<Stream> take_stdio() {
          "--stdio is for gdb's 'target remote |' and ssh's ProxyCommand; at a terminal, leave it "
          "out");
   }
-  auto stream = std::make_shared<PipePair>(duplicate(STDIN_FILENO), duplicate(STDOUT_FILENO));
+  // It outlasts an error: ssh kills its proxy as soon as this ends, before it could say why.
+  static const auto* const stream = new std::shared_ptr<Stream>(
+      std::make_shared<PipePair>(duplicate(STDIN_FILENO), duplicate(STDOUT_FILENO)));
   dup2(open_file("/dev/null", O_RDONLY).get(), STDIN_FILENO);
   dup2(STDERR_FILENO, STDOUT_FILENO);
-  return stream;
+  return *stream;
 }
 
 OwnPort::OwnPort(uint16_t port, Strangers strangers)
