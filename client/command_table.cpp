@@ -275,6 +275,12 @@ class TableMaker {
               m_invocation.job.outputs)
         .value("--to", "DIR", "(default: the folder that it was submitted from)",
                m_invocation.folder, as_absolute_path);
+    add_for_job("profile", profile_command, "Show the profile of a job that has --profile")
+        .flag("--gpu-trace", m_invocation.gpu_trace, "Each kernel and copy, not the summary")
+        .flag("--csv", m_invocation.csv, "Report in CSV")
+        .value("--diff", "OTHER", "What has changed since job OTHER", m_invocation.diff, as_text)
+        .value("--trace", "FILE", "Write the timeline for Perfetto", m_invocation.trace_file,
+               as_text);
     add_for_job("rm", rm_command, "Remove an ended job, its output and its files on the cluster");
     add(m_root, "dashboard", dashboard_command, "Open the web dashboard in your browser, logged in")
         .flag("--print", m_invocation.print_only, "Print a one-time address instead of opening it");

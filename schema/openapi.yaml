@@ -269,6 +269,105 @@ paths:
         '101': {description: The WebSocket is open.}
         default: {$ref: '#/components/responses/Error'}
 
+  /v1/jobs/{id}/profile:
+    parameters:
+      - $ref: '#/components/parameters/JobId'
+    get:
+      tags: [profile]
+      summary: Where the job's time went
+      description: Also while it runs, like all below. A job that has no `has_profile` gives 404.
+      parameters:
+        - $ref: '#/components/parameters/ReportFormat'
+      responses:
+        '200':
+          description: The summary. As text it is nvprof's table, without the notes.
+          content:
+            application/json:
+              schema: {$ref: '#/components/schemas/ProfileSummary'}
+            text/plain; charset=utf-8: {}
+            text/csv; charset=utf-8: {}
+        default: {$ref: '#/components/responses/Error'}
+
+  /v1/jobs/{id}/profile/diff:
+    parameters:
+      - $ref: '#/components/parameters/JobId'
+    get:
+      tags: [profile]
+      summary: What has changed since another job
+      parameters:
+        - {name: other, in: query, required: true, schema: {type: string}, description: The earlier job.}
+        - $ref: '#/components/parameters/ReportFormat'
+      responses:
+        '200':
+          description: The changes.
+          content:
+            application/json:
+              schema: {$ref: '#/components/schemas/ProfileDiff'}
+            text/plain; charset=utf-8: {}
+            text/csv; charset=utf-8: {}
+        default: {$ref: '#/components/responses/Error'}
+
+  /v1/jobs/{id}/profile/gpu-trace:
+    parameters:
+      - $ref: '#/components/parameters/JobId'
+    get:
+      tags: [profile]
+      summary: Each kernel, copy and memset of the timeline
+      parameters:
+        - $ref: '#/components/parameters/ReportFormat'
+      responses:
+        '200':
+          description: The events, in the order of their starts.
+          content:
+            application/json:
+              schema: {$ref: '#/components/schemas/GpuTrace'}
+            text/plain; charset=utf-8: {}
+            text/csv; charset=utf-8: {}
+        default: {$ref: '#/components/responses/Error'}
+
+  /v1/jobs/{id}/profile/timeline:
+    parameters:
+      - $ref: '#/components/parameters/JobId'
+    get:
+      tags: [profile]
+      summary: The timeline, in lanes
+      responses:
+        '200':
+          description: The lanes, at about 20 bytes an event.
+          content:
+            application/json:
+              schema: {$ref: '#/components/schemas/Timeline'}
+        default: {$ref: '#/components/responses/Error'}
+
+  /v1/jobs/{id}/profile/trace:
+    parameters:
+      - $ref: '#/components/parameters/JobId'
+    get:
+      tags: [profile]
+      summary: The timeline, as a file for Perfetto
+      responses:
+        '200':
+          description: Chrome's trace event format.
+          content:
+            application/json:
+              schema: {$ref: '#/components/schemas/PerfettoTrace'}
+        default: {$ref: '#/components/responses/Error'}
+
+  /v1/jobs/{id}/samples:
+    parameters:
+      - $ref: '#/components/parameters/JobId'
+    get:
+      tags: [profile]
+      summary: Use, memory and power of the job's GPUs over time
+      description: Every job has them, from its second second on, if the node has nvidia-smi.
+      responses:
+        '200':
+          description: One sample a second, and fewer after the first hour.
+          content:
+            application/json:
+              schema: {$ref: '#/components/schemas/GpuHistory'}
+        default: {$ref: '#/components/responses/Error'}
+
   /v1/jobs/{id}/results:
     parameters:
       - $ref: '#/components/parameters/JobId'
@@ -686,6 +785,7 @@ components:
   parameters:
     UserName: {name: name, in: path, required: true, schema: {type: string}}
     Force: {name: force, in: query, schema: {type: boolean, default: false}}
+    ReportFormat: {name: format, in: query, schema: {enum: [json, text, csv], default: json}}
     JobId:
       {name: id, in: path, required: true, description: "A job's id, or `last`.", schema: {type: string}}
     SiteName: {name: name, in: path, required: true, schema: {type: string}}
@@ -858,6 +958,149 @@ components:
       properties:
         <<: *result
         sha256: {$ref: '#/components/schemas/Sha256'}
+    Activity: {enum: [kernel, copy, memset, api, range]}
+
+    ProfileRow:
+      description: All that went by one name.
+      type: [object, 'null']
+      properties:
+        kind: {$ref: '#/components/schemas/Activity'}
+        name: {type: string, description: Demangled.}
+        calls: {type: integer}
+        total_ns: {type: integer}
+        avg_ns: {type: integer}
+        min_ns: {type: integer}
+        max_ns: {type: integer}
+        bytes: {type: integer, description: Copied or set.}
+        share_ppm: {type: integer, description: "Of its section's time, in millionths."}
+
+    ProfileSummary:
+      type: object
+      required: [job, state, gpu, api, ranges, notes]
+      properties:
+        job: {type: string}
+        state:
+          description: "`partial`: the job, or a traced process of it, was cut short."
+          enum: [running, complete, partial]
+        gpu: &profile_rows
+          description: The longest total first.
+          type: array
+          items: {$ref: '#/components/schemas/ProfileRow'}
+        api: *profile_rows
+        ranges: *profile_rows
+        processes: {type: integer, description: Those that used CUDA or NVTX.}
+        events: {type: integer, description: The calls of all rows.}
+        timeline_events: {type: integer, description: Fewer than `events` if the timeline is thinned.}
+        dropped: {type: integer, description: Records that are in no row.}
+        notes: {$ref: '#/components/schemas/Strings', description: Sentences on all that is missing or thinned.}
+
+    ProfileDiff:
+      type: object
+      required: [before, after, gpu, api, ranges, notes]
+      properties:
+        before: {type: string}
+        after: {type: string}
+        gpu: &profile_changes
+          description: The largest change in time first.
+          type: array
+          items:
+            type: object
+            properties:
+              kind: {$ref: '#/components/schemas/Activity'}
+              name: {type: string}
+              before: {$ref: '#/components/schemas/ProfileRow'}
+              after: {$ref: '#/components/schemas/ProfileRow'}
+              change_ppm: {type: [integer, 'null'], description: "Of the total time, in millionths of what it was."}
+        api: *profile_changes
+        ranges: *profile_changes
+        notes: {$ref: '#/components/schemas/Strings'}
+
+    GpuTrace:
+      type: object
+      required: [events]
+      properties:
+        events:
+          type: array
+          items:
+            description: A kernel has the members from `grid` to `dynamic_shared`; the others have those after them.
+            type: object
+            properties:
+              kind: {$ref: '#/components/schemas/Activity'}
+              name: {type: string}
+              start_ns: {type: integer, description: Since the job's first event.}
+              duration_ns: {type: integer}
+              device: {type: integer, description: As the process numbers it.}
+              stream: {type: integer}
+              process: {type: integer}
+              correlation: {type: integer, description: Shared with the API call that queued it.}
+              grid: &integers {type: array, items: {type: integer}}
+              block: *integers
+              registers: {type: integer}
+              static_shared: {type: integer}
+              dynamic_shared: {type: integer}
+              bytes: {type: integer}
+              bytes_per_second: {type: integer}
+              source: {type: string, description: "The kind of memory, such as `pinned`."}
+              target: {type: string}
+
+    Timeline:
+      type: object
+      required: [span_ns, names, lanes]
+      properties:
+        span_ns: {type: integer}
+        names:
+          type: array
+          items:
+            type: object
+            properties: {kind: {$ref: '#/components/schemas/Activity'}, name: {type: string}}
+        lanes:
+          type: array
+          items:
+            description: Events of one stream or thread, in columns and in the order of their starts.
+            type: object
+            properties:
+              kind: {enum: [stream, range, api]}
+              label: {type: string}
+              process: {type: integer}
+              depth: {type: integer, description: Events that overlap are in lanes of different depths.}
+              start_ns: *integers
+              duration_ns: *integers
+              name: {<<: *integers, description: Places in `names`.}
+
+    PerfettoTrace:
+      type: object
+      properties:
+        displayTimeUnit: {type: string}
+        traceEvents:
+          type: array
+          items:
+            type: object
+            properties:
+              ph: {enum: [M, X]}
+              pid: {type: integer}
+              tid: {type: integer}
+              cat: {$ref: '#/components/schemas/Activity'}
+              name: {type: string}
+              ts: {type: number}
+              dur: {type: number}
+              args: {type: object, additionalProperties: {items: {type: integer}}}
+
+    GpuHistory:
+      type: object
+      required: [gpus]
+      properties:
+        gpus:
+          type: array
+          items:
+            description: One GPU's samples, in columns. Null where it cannot tell.
+            type: object
+            properties:
+              gpu: {type: integer, description: As nvidia-smi numbers it.}
+              at_ms: {<<: *integers, description: Since the program started.}
+              use_percent: &figures {type: array, items: {type: [integer, 'null']}}
+              memory: {<<: *figures, description: In bytes.}
+              power_watts: *figures
+
     ResultList:
       type: object
       additionalProperties: false
@@ -990,7 +1233,23 @@ components:
         build:
           description: Compiled on the node if `program` is not among `files`, or does not fit there.
           oneOf: [{$ref: '#/components/schemas/SourceBuild'}, {type: 'null'}]
-        profile: {type: [object, 'null']}
+        profile:
+          description: Run the program under gpurun's tracer, or under one of NVIDIA's tools.
+          type: [object, 'null']
+          additionalProperties: false
+          properties:
+            tool: {enum: [tracer, nvprof, nsys, ncu, sanitizer], default: tracer}
+            args: {$ref: '#/components/schemas/ByteStrings', description: For NVIDIA's tool.}
+            cupti:
+              description: The caller's CUPTI, for a node that has none which suits its driver.
+              type: [object, 'null']
+              additionalProperties: false
+              properties:
+                soname: {type: string}
+                kind: {type: string}
+                blob:
+                  type: [object, 'null']
+                  properties: {sha256: {type: string}, size: {type: integer}}
         debug:
           description: Run the program under a gdbserver, which waits for a tunnel. Only for a `bound` job.
           type: [object, 'null']
@@ -1075,8 +1334,14 @@ components:
             total: {type: integer}
         link_problem: {type: [string, 'null'], description: Why there is no news of it just now.}
         notes: {$ref: '#/components/schemas/Strings', description: What its submitter should know.}
-        has_profile: {type: boolean}
-        gpu_peaks: {type: [object, 'null']}
+        has_profile: {type: boolean, description: "It runs, or ran, under the tracer."}
+        gpu_peaks:
+          description: The most that a sample has shown of any one of its GPUs. Null where a GPU cannot tell.
+          type: [object, 'null']
+          properties:
+            use_percent: {type: [integer, 'null']}
+            memory: {type: [integer, 'null'], description: In bytes.}
+            power_watts: {type: [integer, 'null']}
         output_bytes: {type: integer}
         created_at: {type: string, format: date-time}
         queued_at: {type: [string, 'null'], format: date-time}
