@@ -20,6 +20,7 @@ constexpr Interval k_filler_interval = 400ms;
 /// Output takes another path than the debugger's packets, and may be this much later.
 constexpr Interval k_output_lag = 50ms;
 constexpr int k_most_output_waits = 100;
+constexpr Interval k_leaving_time = 1s;
 
 /// The debugger's side of a session. It hears of the program's end only after the last output has
 /// been shown: from then on, gdb no longer reads the stderr of a `target remote |` command.
@@ -145,18 +146,21 @@ Task<Job> DebugSession::attend(GatewayClient& gateway, const JobSpec& spec, std:
   if (m_port) {
     m_port->close();
   }
-  m_job_has_ended = true;
+  m_job_ended.notify();
   if (m_ungreeted) {
     m_ungreeted->close();
   }
   if (is_serving) {
     co_await m_served.wait_past(0);
   }
-  // Unless the failure has cancelled the job, the job's own end explains it.
-  if (m_failure && job.state == JobState::cancelled) {
-    throw Error(*m_failure);
+  if (m_was_cancelled && job.state == JobState::cancelled) {
+    // Otherwise the job's own end explains the failure.
+    if (m_failure) {
+      throw Error(*m_failure);
+    }
+    job.state = JobState::succeeded;
   }
-  if (m_debugger_status && job.state == JobState::succeeded) {
+  if (job.state == JobState::succeeded) {
     job.exit_code = m_debugger_status;
   }
   co_return job;
@@ -164,35 +168,43 @@ Task<Job> DebugSession::attend(GatewayClient& gateway, const JobSpec& spec, std:
 
 Task<> DebugSession::serve(Job job, std::string meeting) {
   const Finally done([this] { m_served.notify(); });
-  const TunnelRequest request{.to = TunnelTarget::gdbserver, .job = job.id, .meeting = meeting};
   try {
-    const auto tunnel = co_await open_tunnel(m_gateway, request);
-    const Finally hang_up([&] { tunnel->close(); });
-    if (m_job_has_ended) {
-      co_return;
-    }
-    m_ungreeted = tunnel;
-    const TunnelGreeting server = co_await await_greeting(*tunnel);
-    m_ungreeted.reset();
-    if (const auto mismatch = explain_mismatch(m_debugger, server.cuda)) {
-      console().complain(*mismatch);
-    }
-    co_await write_line(*tunnel, to_json(TunnelGreeting()));
-    if (m_invocation.stdio || m_port) {
-      co_await carry(tunnel);
-      co_return;
-    }
-    std::optional<Debugger> debugger;
-    if (!server.cuda && !m_invocation.debugger) {
-      debugger = co_await find_debugger("gdb");  // cuda-gdb refuses a plain gdbserver.
-    }
-    co_await run_debugger(job, debugger.value_or(m_debugger.value()), tunnel);
-    co_return;
+    co_await connect_debugger(job, meeting);
   } catch (const Error& error) {
-    m_failure = m_job_has_ended ? std::nullopt : std::optional(error);
+    m_failure = error;
   }
-  const CancelRequest at_once{true};
-  co_await m_gateway.post<Job>(job_path(job.id) + "/cancel", at_once);
+  // A gdbserver that has lost its debugger leaves only when the program next stops.
+  const bool has_ended = co_await m_job_ended.wait_past(0, Clock::now() + k_leaving_time);
+  if (!has_ended) {
+    m_was_cancelled = true;
+    const CancelRequest at_once{true};
+    co_await m_gateway.post<Job>(job_path(job.id) + "/cancel", at_once);
+  }
+}
+
+Task<> DebugSession::connect_debugger(const Job& job, std::string meeting) {
+  const TunnelRequest request{.to = TunnelTarget::gdbserver, .job = job.id, .meeting = meeting};
+  const auto tunnel = co_await open_tunnel(m_gateway, request);
+  const Finally hang_up([&] { tunnel->close(); });
+  if (m_job_ended.count() > 0) {
+    co_return;
+  }
+  m_ungreeted = tunnel;
+  const TunnelGreeting server = co_await await_greeting(*tunnel);
+  m_ungreeted.reset();
+  if (const auto mismatch = explain_mismatch(m_debugger, server.cuda)) {
+    console().complain(*mismatch);
+  }
+  co_await write_line(*tunnel, to_json(TunnelGreeting()));
+  if (m_invocation.stdio || m_port) {
+    co_await carry(tunnel);
+    co_return;
+  }
+  std::optional<Debugger> debugger;
+  if (!server.cuda && m_debugger.value().cuda && !m_invocation.debugger) {
+    debugger = co_await find_debugger("gdb");  // cuda-gdb refuses a plain gdbserver.
+  }
+  co_await run_debugger(job, debugger.value_or(*m_debugger), tunnel);
 }
 
 Task<> DebugSession::carry(std::shared_ptr<Stream> tunnel) {
@@ -229,7 +241,7 @@ Task<> DebugSession::run_debugger(const Job& job, Debugger debugger,
   tunnel->close();
   const ExitStatus status = co_await process.wait();
   m_debugger_status = status.as_in_shell();
-  console().on_interrupt({});  // After 'detach' the program goes on, until it or this process ends.
+  console().on_interrupt({});
 }
 
 }  // namespace gpurun

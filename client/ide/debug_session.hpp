@@ -19,6 +19,7 @@ class DebugSession : public std::enable_shared_from_this<DebugSession> {
 
  private:
   Task<> serve(Job job, std::string meeting);
+  Task<> connect_debugger(const Job& job, std::string meeting);
   Task<> run_debugger(const Job& job, Debugger debugger, std::shared_ptr<Stream> tunnel);
   Task<> carry(std::shared_ptr<Stream> tunnel);
 
@@ -35,10 +36,11 @@ class DebugSession : public std::enable_shared_from_this<DebugSession> {
   Event m_no_more_filler;
 
   std::shared_ptr<Stream> m_ungreeted;
-  bool m_job_has_ended = false;
+  Event m_job_ended;
+  bool m_was_cancelled = false;
   Event m_served;
   std::optional<Error> m_failure;
-  std::optional<int> m_debugger_status;
+  int m_debugger_status = 0;
 };
 
 }  // namespace gpurun
