@@ -8,6 +8,7 @@ import http.client
 import os
 import sqlite3
 import statistics
+import struct
 import sys
 import tempfile
 import time
@@ -24,9 +25,14 @@ from support.client import Gpurun  # type: ignore[import]  # noqa: E402
 
 JOBS = 100_000
 LOG_BYTES = 1_000_000_000
-TRACE = Path(os.environ.get("GPURUN_BENCH_TRACE", "launches.trace.xz")).resolve()
+LAUNCHES = 200_000
+RECORDING = Path(__file__).parents[1] / "traces/streams.trace"
 LOADS = 9
 REQUESTS = 50
+
+# Of schema/trace_record.hpp: start, duration, bytes, what is passed on as it is, kind, and the rest.
+RECORD = struct.Struct("<QQQ40sB7s")
+KERNEL, API_CALL, NAME = 0, 3, 7
 
 # One real job's row, a hundred thousand times over, with other names, states and sites.
 COPY_JOB = """
@@ -131,12 +137,30 @@ def measure_log(gpurun: Any, page: Any) -> Table:
     return table
 
 
+def lengthened_trace() -> bytes:
+    """The recording, with all that happens while its kernels run repeated until there are enough."""
+    recording, offset, records = RECORDING.read_bytes(), 0, []
+    while offset < len(recording):
+        records.append(record := RECORD.unpack_from(recording, offset))
+        offset += RECORD.size + (record[2] if record[4] == NAME else 0)
+    kernels = [record for record in records if record[4] == KERNEL]
+    first, last = min(k[0] for k in kernels), max(k[0] + k[1] for k in kernels)
+    events = [r for r in records if r[4] <= API_CALL and first <= r[0] <= last - r[1]]
+    repeats = (
+        RECORD.pack(start + turn * (last - first), *rest)
+        for turn in range(1, LAUNCHES // len(kernels) + 1)
+        for start, *rest in events
+    )
+    return recording[: -RECORD.size] + b"".join(repeats) + recording[-RECORD.size :]
+
+
 def measure_timeline(gpurun: Any, page: Any) -> Table:
-    replay = ["sh", "-c", 'xz -dc "$0" >"$GPURUN_TRACE"', TRACE]
+    (trace := gpurun.root / "trace").write_bytes(lengthened_trace())
+    replay = ["sh", "-c", 'cat "$0" >"$GPURUN_TRACE"', trace]
     gpurun("run", "--site", "local", "--profile", "--remote", *replay)
     events = Api(gpurun)("get", "/v1/jobs/last/profile")["timeline_events"]
     page.log_in(gpurun)
-    table = Table(f"A timeline of {events:,} events", ["What", "Time"])
+    table = Table(f"A timeline of {LAUNCHES:,} launches, {events:,} events", ["What", "Time"])
     table.add("It shows", milliseconds(load_times(page, "jobs/last/timeline", "output", "from", 5)))
     page.click("GPU work")
     frames = [time / 1000 for time in page.driver.execute_async_script(MOVE_TIMELINE)]

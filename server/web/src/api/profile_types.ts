@@ -37,6 +37,7 @@ export interface Lane {
   kind: "stream" | "api" | "range";
   label: string;
   process: number;
+  depth: number;
   start_ns: number[];
   duration_ns: number[];
   name: number[];

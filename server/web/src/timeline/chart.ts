@@ -69,8 +69,7 @@ export class Chart {
 
   /** From the first work on a GPU to the last: setting CUDA up often takes far longer. */
   showGpuWork(): void {
-    const streams = this.#timeline.lanes.filter((lane) => lane.kind === "stream");
-    const tracks = tracksOf({ ...this.#timeline, lanes: streams });
+    const tracks = this.#tracks.filter(({ lane }) => lane.kind === "stream");
     const start = Math.min(...tracks.map((track) => track.bar(0).start));
     const width = Math.max(...tracks.map((track) => track.end)) - start;
     if (width > 0) this.#view.show(start - 0.02 * width, 1.04 * width);

@@ -1,9 +1,6 @@
 // A timeline's bars, arranged so that drawing costs by the pixel and not by the bar.
 import type { Lane, Timeline } from "../api/profile_types";
 
-/** A lane gets further tracks for bars that overlap, as the kernels of a graph do. */
-const MOST_TRACKS_PER_LANE = 6;
-
 export interface Bar {
   name: number;
   start: number;
@@ -21,53 +18,44 @@ function firstAbove(values: number[], value: number): number {
   return low;
 }
 
-/** One row of bars, in the order of their starts. */
+/** One lane. Its bars are in order, and never overlap. */
 export class Track {
-  readonly #starts: number[] = [];
-  readonly #durations: number[] = [];
-  readonly #names: number[] = [];
-  /** The latest end so far, which ascends even where bars overlap. */
-  readonly #reaches: number[] = [];
-  readonly #busyBefore = [0];
+  readonly #ends: number[];
+  readonly #busyAfter: number[];
 
-  /** A track that continues the lane above has no label. */
-  constructor(readonly label: string) {}
-
-  get length(): number {
-    return this.#starts.length;
+  /** One that continues the track above, as nested ranges do, has no label. */
+  constructor(
+    readonly lane: Lane,
+    readonly label: string,
+  ) {
+    let busy = 0;
+    this.#ends = lane.start_ns.map((start, index) => start + (lane.duration_ns[index] ?? 0));
+    this.#busyAfter = lane.duration_ns.map((duration) => (busy += duration));
   }
 
   get end(): number {
-    return this.#reaches.at(-1) ?? -Infinity;
-  }
-
-  add(start: number, duration: number, name: number): void {
-    this.#reaches.push(Math.max(this.end, start + duration));
-    this.#busyBefore.push((this.#busyBefore.at(-1) ?? 0) + duration);
-    this.#starts.push(start);
-    this.#durations.push(duration);
-    this.#names.push(name);
+    return this.#ends.at(-1) ?? -Infinity;
   }
 
   bar(index: number): Bar {
     return {
-      name: this.#names[index] ?? 0,
-      start: this.#starts[index] ?? Infinity,
-      duration: this.#durations[index] ?? 0,
+      name: this.lane.name[index] ?? 0,
+      start: this.lane.start_ns[index] ?? Infinity,
+      duration: this.lane.duration_ns[index] ?? 0,
     };
   }
 
   firstEndingAfter(time: number): number {
-    return firstAbove(this.#reaches, time);
+    return firstAbove(this.#ends, time);
   }
 
   firstStartingAfter(time: number): number {
-    return firstAbove(this.#starts, time);
+    return firstAbove(this.lane.start_ns, time);
   }
 
   /** The time that the bars from `first` up to `end` take. */
   busy(first: number, end: number): number {
-    return (this.#busyBefore[end] ?? 0) - (this.#busyBefore[first] ?? 0);
+    return (this.#busyAfter[end - 1] ?? 0) - (this.#busyAfter[first - 1] ?? 0);
   }
 
   /** The bar at `time`, or else one that is at most `slack` away. */
@@ -78,22 +66,9 @@ export class Track {
   }
 }
 
-function tracksOfLane(lane: Lane, label: string): Track[] {
-  const tracks = [new Track(label)];
-  lane.start_ns.forEach((start, index) => {
-    let free = tracks.find((track) => track.end <= start);
-    if (!free && tracks.length < MOST_TRACKS_PER_LANE) tracks.push((free = new Track("")));
-    (free ?? tracks.at(-1))?.add(start, lane.duration_ns[index] ?? 0, lane.name[index] ?? 0);
-  });
-  return tracks;
-}
-
 export function tracksOf({ lanes }: Timeline): Track[] {
   const manyProcesses = lanes.some((lane) => lane.process !== lanes[0]?.process);
-  const labels = lanes.map(({ label, process }) =>
-    manyProcesses ? `${label} · ${process}` : label,
-  );
-  return lanes.flatMap((lane, index) =>
-    tracksOfLane(lane, labels[index] === labels[index - 1] ? "" : (labels[index] ?? "")),
-  );
+  const labelOf = ({ label, process }: Lane): string =>
+    manyProcesses ? `${label} · ${process}` : label;
+  return lanes.map((lane) => new Track(lane, lane.depth > 0 ? "" : labelOf(lane)));
 }

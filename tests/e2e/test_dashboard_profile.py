@@ -1,0 +1,98 @@
+"""The dashboard's views of a job's GPUs, on traces that were recorded on an H100."""
+
+import json
+import re
+from pathlib import Path
+
+from selenium.webdriver.common.keys import Keys
+
+from support.waiting import eventually
+
+pytest_plugins = ["support.browser"]
+
+TRACES = Path(__file__).parents[1] / "traces"
+GPU_ROWS = "[aria-label='GPU activities'] tbody tr"
+UNITS = {"ns": 1, "µs": 1e3, "ms": 1e6, "s": 1e9}
+
+# How many pixels of a canvas are in a colour, and not a grey.
+COLOURED_PIXELS = """
+const canvas = document.querySelector(arguments[0]);
+const { data } = canvas.getContext("2d").getImageData(0, 10, canvas.width, canvas.height);
+return data.filter((red, at) => at % 4 === 0 && Math.abs(red - data[at + 1]) > 40).length"""
+
+NVIDIA_SMI = """#!/bin/sh
+case "$*" in *--loop-ms*) ;; *) exit 9 ;; esac
+for sample in '20, 512, 100.2' '97, 3072, 317.4'; do echo "0, $sample"; sleep 1; done
+exec sleep 300"""
+
+
+def replay(gpurun, trace):
+    script = gpurun.script('cat "$1" >"$GPURUN_TRACE"')
+    gpurun("submit", "--profile", script, TRACES / f"{trace}.trace")
+    return gpurun.json("profile", "last")
+
+
+def test_the_profile_is_sorted_compared_and_downloaded(gpurun, site, page):
+    replay(gpurun, "streams")
+    rows = replay(gpurun, "streams-faster")["gpu"]
+    page.log_in(gpurun).visit("jobs/2").click("Profile")
+    names = f"{GPU_ROWS} summary"
+    page.expect_all(names, [row["name"] for row in rows])
+    assert f"{rows[0]['share_ppm'] / 1e4:.1f}%" in page.texts(GPU_ROWS)[0]
+    page.click("Max").expect_all(
+        names, [r["name"] for r in sorted(rows, key=lambda r: -r["max_ns"])]
+    )
+    page.click("Name").expect_all(names, sorted(row["name"] for row in rows))
+
+    page.click("Summary as CSV").click("Trace for Perfetto")
+    assert rows[0]["name"] in page.downloaded("job-2-profile.csv").decode()
+    assert json.loads(page.downloaded("job-2-trace.json"))["traceEvents"]
+
+    change = gpurun.json("profile", "2", "--diff", "1")["gpu"][0]
+    assert change["change_ppm"] < -400_000
+    shown = f"{re.escape(change['name'])} .* −{-change['change_ppm'] / 1e4:.1f}%"
+    page.click("Compare").expect(shown, f"{GPU_ROWS}:first-child")
+    page.type(".job-choice", "9" + Keys.ENTER).expect("(?i)there is no job 9")
+
+
+def test_the_timeline_zooms_pans_and_names_a_bar(gpurun, site, page):
+    profile = replay(gpurun, "crash")
+    page.log_in(gpurun).visit("jobs/1/timeline").expect(re.escape(profile["notes"][0][1:]))
+
+    def view():
+        """Its width and its start, once a frame has been drawn."""
+        page.driver.execute_async_script("requestAnimationFrame(() => setTimeout(arguments[0]))")
+        times = re.findall(r"([\d.]+) (\w?s)\b", page.texts("output")[0])
+        return [float(amount) * UNITS[unit] for amount, unit in times]
+
+    page.expect(f"{profile['timeline_events']} events", "output")
+    whole, start = view()
+    assert start == 0 and page.script(COLOURED_PIXELS, "canvas") > 0
+    page.press("+")
+    half, middle = view()
+    assert abs(half / whole - 0.5) < 0.01 and middle > 0
+    page.type("canvas", Keys.ARROW_LEFT)
+    assert view()[0] == half and view()[1] < middle
+
+    page.click("GPU work")
+    assert view()[0] < whole
+    box = page.script("return document.querySelector('canvas').getBoundingClientRect().toJSON()")
+    # That view has a margin of a fiftieth before the first stream's first bar.
+    first_bar = {"x": box["x"] + 151 + (box["width"] - 150) / 52, "y": box["y"] + 48}
+    page.devtools("Input.dispatchMouseEvent", type="mouseMoved", **first_bar)
+    names = "|".join(re.escape(row["name"]) for row in profile["gpu"])
+    page.expect(f"s at .*({names})$", ".timeline footer")
+    work = view()[0]
+    page.devtools("Input.dispatchMouseEvent", type="mouseWheel", deltaX=0, deltaY=-400, **first_bar)
+    eventually(lambda: view()[0] < work / 2, "the wheel to zoom in")
+    page.press("0")
+    assert view() == [whole, 0]
+
+
+def test_gpu_use_is_plotted_while_the_job_runs(gpurun, site, page):
+    gpurun.write(gpurun.root / "bin/nvidia-smi", NVIDIA_SMI, 0o755)
+    path = f"PATH={gpurun.root}/bin:{gpurun.env['PATH']}"
+    job = gpurun.detach("./probe", "hang", "--env", path, "--env", "CUDA_VISIBLE_DEVICES=0")
+    page.log_in(gpurun).visit(f"jobs/{job}/gpu")
+    page.expect_all(".plots h2", ["GPU use peak 97%", "Memory peak 3.0 GiB", "Power peak 317 W"])
+    eventually(lambda: page.script(COLOURED_PIXELS, ".plots canvas") > 100, "the line")
