@@ -30,7 +30,7 @@ RECORDING = Path(__file__).parents[1] / "traces/streams.trace"
 LOADS = 9
 REQUESTS = 50
 
-# Of schema/trace_record.hpp: start, duration, bytes, what is passed on as it is, kind, and the rest.
+# Of schema/trace_record.hpp: start, duration, bytes, members that are only copied, kind, the rest.
 RECORD = struct.Struct("<QQQ40sB7s")
 KERNEL, API_CALL, NAME = 0, 3, 7
 
@@ -138,7 +138,7 @@ def measure_log(gpurun: Any, page: Any) -> Table:
 
 
 def lengthened_trace() -> bytes:
-    """The recording, with all that happens while its kernels run repeated until there are enough."""
+    """The recording, with the stretch in which kernels run repeated until there are enough."""
     recording, offset, records = RECORDING.read_bytes(), 0, []
     while offset < len(recording):
         records.append(record := RECORD.unpack_from(recording, offset))
@@ -162,7 +162,6 @@ def measure_timeline(gpurun: Any, page: Any) -> Table:
     page.log_in(gpurun)
     table = Table(f"A timeline of {LAUNCHES:,} launches, {events:,} events", ["What", "Time"])
     table.add("It shows", milliseconds(load_times(page, "jobs/last/timeline", "output", "from", 5)))
-    page.click("GPU work")
     frames = [time / 1000 for time in page.driver.execute_async_script(MOVE_TIMELINE)]
     late = sum(frame > 1.5 / 60 for frame in frames)
     table.add("A frame, while zooming and panning", milliseconds(frames))

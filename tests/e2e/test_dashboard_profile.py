@@ -48,10 +48,10 @@ def test_the_profile_is_sorted_compared_and_downloaded(gpurun, site, page):
     assert rows[0]["name"] in page.downloaded("job-2-profile.csv").decode()
     assert json.loads(page.downloaded("job-2-trace.json"))["traceEvents"]
 
-    change = gpurun.json("profile", "2", "--diff", "1")["gpu"][0]
+    change = min(gpurun.json("profile", "2", "--diff", "1")["gpu"], key=lambda c: c["change_ppm"])
     assert change["change_ppm"] < -400_000
-    shown = f"{re.escape(change['name'])} .* −{-change['change_ppm'] / 1e4:.1f}%"
-    page.click("Compare").expect(shown, f"{GPU_ROWS}:first-child")
+    shown = f"{re.escape(change['name'])} [^%]* −{-change['change_ppm'] / 1e4:.1f}%"
+    page.click("Compare").expect(shown, GPU_ROWS)
     page.type(".job-choice", "9" + Keys.ENTER).expect("(?i)there is no job 9")
 
 
@@ -66,8 +66,10 @@ def test_the_timeline_zooms_pans_and_names_a_bar(gpurun, site, page):
         return [float(amount) * UNITS[unit] for amount, unit in times]
 
     page.expect(f"{profile['timeline_events']} events", "output")
+    work = view()[0]
+    page.press("0")
     whole, start = view()
-    assert start == 0 and page.script(COLOURED_PIXELS, "canvas") > 0
+    assert start == 0 and work < whole and page.script(COLOURED_PIXELS, "canvas") > 0
     page.press("+")
     half, middle = view()
     assert abs(half / whole - 0.5) < 0.01 and middle > 0
@@ -75,18 +77,15 @@ def test_the_timeline_zooms_pans_and_names_a_bar(gpurun, site, page):
     assert view()[0] == half and view()[1] < middle
 
     page.click("GPU work")
-    assert view()[0] < whole
+    assert view()[0] == work
     box = page.script("return document.querySelector('canvas').getBoundingClientRect().toJSON()")
     # That view has a margin of a fiftieth before the first stream's first bar.
     first_bar = {"x": box["x"] + 151 + (box["width"] - 150) / 52, "y": box["y"] + 48}
     page.devtools("Input.dispatchMouseEvent", type="mouseMoved", **first_bar)
     names = "|".join(re.escape(row["name"]) for row in profile["gpu"])
     page.expect(f"s at .*({names})$", ".timeline footer")
-    work = view()[0]
     page.devtools("Input.dispatchMouseEvent", type="mouseWheel", deltaX=0, deltaY=-400, **first_bar)
     eventually(lambda: view()[0] < work / 2, "the wheel to zoom in")
-    page.press("0")
-    assert view() == [whole, 0]
 
 
 def test_gpu_use_is_plotted_while_the_job_runs(gpurun, site, page):

@@ -22,8 +22,16 @@ const TIME_STEPS = [1, 2, 5, 10, 30, 60, 120, 300, 600, 1800, 3600, 7200, 21_600
 function optionsFor(quantity: Quantity, gpuCount: number, width: number): uPlot.Options {
   const line = { stroke: themed("line"), width: 1 };
   const axis = { stroke: themed("faint"), font: `12px ${themed("sans")}`, grid: line, ticks: line };
-  const shown = (show: (value: number) => string) => (_: uPlot, value: number | null) =>
-    value === null ? "" : show(value);
+  // Away from the pointer, the legend has the latest values.
+  const shown =
+    (show: (value: number) => string) =>
+    (plot: uPlot, value: number | null, series: number, index: number | null): string => {
+      const chosen =
+        index === null
+          ? ((plot.data[series] as (number | null)[] | undefined)?.at(-1) ?? null)
+          : value;
+      return chosen === null ? "–" : show(chosen);
+    };
   return {
     width,
     height: HEIGHT,
@@ -72,7 +80,12 @@ export function Plot({ quantity, gpus }: { quantity: Quantity; gpus: GpuSeries[]
 
   useLayoutEffect(() => {
     const seconds = (gpu: GpuSeries): number[] => gpu.at_ms.map((at) => at / 1000);
-    plot.current?.setData(uPlot.join(gpus.map((gpu) => [seconds(gpu), gpu[quantity.member]])));
+    const drawn = plot.current;
+    if (!drawn) return;
+    const { min, max } = drawn.scales.x ?? {};
+    const times = drawn.data.at(0) ?? [];
+    const isZoomed = times.length > 1 && (min !== times[0] || max !== times[times.length - 1]);
+    drawn.setData(uPlot.join(gpus.map((gpu) => [seconds(gpu), gpu[quantity.member]])), !isZoomed);
   }, [quantity, gpus, look]);
 
   const peak = gpus

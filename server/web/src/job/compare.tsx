@@ -44,18 +44,20 @@ function SideBySide({ job, other }: { job: JobDetail; other: JobDetail }): VNode
           </tr>
         </thead>
         <tbody>
-          {FACTS.map(([title, show]) => (
-            <tr>
-              <th scope="row">{title}</th>
-              <td>{show(other)}</td>
-              <td>
-                {show(job)}{" "}
-                {title === "Ran" && !!before && after !== null && (
-                  <Change ratio={after / before - 1} />
-                )}
-              </td>
-            </tr>
-          ))}
+          {FACTS.filter(([, show]) => show(job) !== "–" || show(other) !== "–").map(
+            ([title, show]) => (
+              <tr>
+                <th scope="row">{title}</th>
+                <td>{show(other)}</td>
+                <td>
+                  {show(job)}{" "}
+                  {title === "Ran" && !!before && after !== null && (
+                    <Change ratio={after / before - 1} />
+                  )}
+                </td>
+              </tr>
+            ),
+          )}
         </tbody>
       </table>
     </div>

@@ -12,6 +12,7 @@ const BAR_HEIGHT = TRACK_HEIGHT - 2 * BAR_MARGIN;
 const TICK_SPACING = 110;
 const LEAST_LABELLED_WIDTH = 36;
 const LETTER_WIDTH = 6.7;
+const HOST_SHADES = 3;
 
 /** Without the return type and the parameters. */
 export function shortName(name: string): string {
@@ -21,11 +22,11 @@ export function shortName(name: string): string {
     .replace(/\(.*\)$/, "");
 }
 
-/** The variable that colours each name. What runs on the GPU gets the first choice. */
+/** The variable that colours each name. What the host does is in shades, so the GPU stands out. */
 export function coloursOf({ names }: Timeline): string[] {
-  let [onGpu, onHost] = [0, 5];
+  let [onGpu, onHost] = [0, 0];
   return names.map(({ kind }) =>
-    seriesColour(kind === "api" || kind === "range" ? onHost++ : onGpu++),
+    kind === "api" || kind === "range" ? `host-${onHost++ % HOST_SHADES}` : seriesColour(onGpu++),
   );
 }
 
@@ -101,7 +102,10 @@ export class Painter {
       const x = Math.round(left + (time - view.start) * scale);
       this.#fill(this.#ink.line, x, 12, 1, height);
       this.pen.fillStyle = this.#ink.faint;
-      this.pen.fillText(nanoseconds(time, end, digits), x + 5, AXIS_HEIGHT - 13);
+      const label = nanoseconds(time, end, digits);
+      if (x + 5 + this.pen.measureText(label).width < width) {
+        this.pen.fillText(label, x + 5, AXIS_HEIGHT - 13);
+      }
     }
   }
 
@@ -113,6 +117,7 @@ export class Painter {
       this.pen.fillText(track.label, 12, top + TRACK_HEIGHT / 2 + 1, frame.left - 20);
     }
     this.pen.font = this.#ink.mono;
+    const ink = track.lane.kind === "stream" ? this.#ink.onBar : this.#ink.text;
     const { view, left } = frame;
     const pixel = view.width / (frame.width - left);
     const end = track.firstStartingAfter(view.timeAt(1));
@@ -123,7 +128,7 @@ export class Painter {
       const columnEnd = view.start + (column + 1) * pixel;
       let next = Math.max(index + 1, track.firstStartingAfter(columnEnd));
       if (bar.duration >= pixel) {
-        this.#wideBar(frame, bar, top);
+        this.#wideBar(frame, bar, top, ink);
         index += 1;
         continue;
       }
@@ -136,7 +141,7 @@ export class Painter {
     }
   }
 
-  #wideBar({ view, left, width }: Frame, bar: Bar, top: number): void {
+  #wideBar({ view, left, width }: Frame, bar: Bar, top: number, ink: string): void {
     const scale = (width - left) / view.width;
     const from = Math.max(left, left + (bar.start - view.start) * scale);
     const shown = Math.min(width, left + (bar.start + bar.duration - view.start) * scale) - from;
@@ -147,7 +152,7 @@ export class Painter {
       const label = this.#labels[bar.name] ?? "";
       const room = Math.floor((shown - 10) / LETTER_WIDTH);
       const fitted = label.length > room ? `${label.slice(0, room - 1)}…` : label;
-      this.pen.fillStyle = this.#ink.onBar;
+      this.pen.fillStyle = ink;
       this.pen.fillText(fitted, from + 5, top + TRACK_HEIGHT / 2 + 1, shown - 8);
     }
   }

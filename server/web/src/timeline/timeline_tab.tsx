@@ -34,7 +34,14 @@ function Legend({ timeline }: { timeline: Timeline }): VNode {
   );
 }
 
-function TimelineView({ timeline, events }: { timeline: Timeline; events: number }): VNode {
+function TimelineView({
+  timeline,
+  profile,
+}: {
+  timeline: Timeline;
+  profile: ProfileSummary;
+}): VNode {
+  const opensAtGpuWork = useRef(profile.state !== "running");
   const canvas = useRef<HTMLCanvasElement>(null);
   const chart = useRef<Chart | null>(null);
   const [{ start, width, bar }, setState] = useState<ChartState>({ start: 0, width: 0, bar: null });
@@ -42,13 +49,18 @@ function TimelineView({ timeline, events }: { timeline: Timeline; events: number
     chart.current = canvas.current && new Chart(canvas.current, setState);
     return () => chart.current?.dispose();
   }, []);
-  useLayoutEffect(() => chart.current?.show(timeline), [timeline]);
+  useLayoutEffect(() => {
+    chart.current?.show(timeline);
+    if (opensAtGpuWork.current) chart.current?.showGpuWork();
+    opensAtGpuWork.current = false;
+  }, [timeline]);
   const zoomBy = (factor: number) => () => chart.current?.zoom(factor);
   return (
     <section class="card timeline">
       <header>
         <output class="faint">
-          {nanoseconds(width)} from {nanoseconds(start)} · {count(events)} events in all
+          {nanoseconds(width)} from {nanoseconds(start)} · {count(profile.timeline_events)} events
+          in all
         </output>
         <span class="spacer" />
         <IconButton icon="minus" label="Zoom out" shortcut="-" onClick={zoomBy(1 / ZOOM_STEP)} />
@@ -92,7 +104,7 @@ function LoadedTimeline({ job, profile }: { job: Job; profile: ProfileSummary })
       <Notes notes={profile.notes} />
       {events > 0 ? (
         <Loaded query={query}>
-          {(timeline) => <TimelineView timeline={timeline} events={events} />}
+          {(timeline) => <TimelineView timeline={timeline} profile={profile} />}
         </Loaded>
       ) : (
         <section class="card">
