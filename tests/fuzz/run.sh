@@ -1,5 +1,6 @@
 #!/bin/bash
-# Fuzzes the readers of binary files, and the ELF editor, under AddressSanitizer and UBSan.
+# Fuzzes the readers of binary files, frames, deltas and schedulers' output, and the ELF editor, under
+# AddressSanitizer and UBSan.
 #   run.sh           a quick run, with a fixed seed and number of inputs
 #   run.sh SECONDS   that long for each target, with a random seed
 # Needs clang-22 and libclang-rt-22-dev. An input that fails is left in build/fuzz/.

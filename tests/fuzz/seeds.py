@@ -5,6 +5,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+EXAMPLES = Path(__file__).parents[2] / "schema/examples"
 PTX, SASS = 1, 2
 LZ4, ZSTD, SUFFIX_A = 0x2000, 0x8000, 0x100000
 
@@ -61,6 +62,37 @@ def loader_caches() -> list[bytes]:
     return [cache, struct.pack("<12sI16x", b"ld.so-1.7.0", 1) + cache]
 
 
+def frames() -> list[bytes]:
+    """With no checksums: the target mends the first one."""
+
+    def frame(kind: int, message: bytes, body: bytes = b"") -> bytes:
+        return struct.pack("<QIIII", 0, len(message), len(body), 0, kind) + message + body
+
+    ended = (EXAMPLES / "job_ended.json").read_bytes()
+    node = b'{"job":{"base64":"/w=="},"node":{"gpus":[{"name":"\\u00e9","memory":1024}]}}'
+    order = b'{"job":"a","offset":7,"last":true}'
+    block = (len(order) << 3 | 1).to_bytes(3, "little")
+    packed = b"\x28\xb5\x2f\xfd\x20" + bytes([len(order)]) + block + order
+    return [frame(204, ended), frame(206, node), frame(102, order, b"body"), frame(102, packed)]
+
+
+def scheduler_outputs() -> list[bytes]:
+    """In the order of the target's first byte."""
+    queue = "<job_list><JB_name>a</JB_name><JB_job_number>3</JB_job_number><state>Eqw</state>"
+    complexes = "gpu g INT <= YES YES 0 0\nrmem r MEMORY <= YES JOB 0 0\n"
+    outputs = [
+        "advice\n4;cluster\n",
+        "3\n",
+        "4|a|PENDING|2027-01-02T10:00:00|QOSMaxGRESPerJob|gpu,cpu\n5|b|TIMEOUT|N/A|None|gpu\n",
+        f"<job_info><queue_info>{queue}</job_list></queue_info></job_info>",
+        "CANCELLED by 7|0:15\n",
+        "error reason 1: 01/02/2027 10:00:00 [7:8]: no such file\nfailed 37 : h_rt\n",
+        "gpu*|up|1-00:00:00|gpu:a100:4(S:0,1),gpu:2,shard:8|3\ncpu|up|30:00|(null)|1\n",
+        f"{complexes}\0gpu.q\0smp\0node\0\ngpu.q@node BIP\n\tqf:h_rt=1:08:00:00\n--\n",
+    ]
+    return [bytes([choice]) + output.encode() for choice, output in enumerate(outputs)]
+
+
 def main(folder: Path) -> None:
     programs = elf_files(folder)
     seeds = {
@@ -68,6 +100,9 @@ def main(folder: Path) -> None:
         "elf_edit": programs,
         "fat_binary": fat_binaries(),
         "loader_cache": loader_caches(),
+        "frame": frames(),
+        "scheduler": scheduler_outputs(),
+        "difference": [SOURCE + SOURCE.replace(b"0x48", b"0x49")],
     }
     for target, inputs in seeds.items():
         (folder / target).mkdir()
