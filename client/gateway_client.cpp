@@ -76,6 +76,9 @@ std::string with_query(std::string path,
 }
 
 Task<std::unique_ptr<HttpConnection>> GatewayClient::connect() const {
+  if (auto idle = std::move(m_idle); idle && !idle->peer_has_left()) {
+    co_return idle;
+  }
   auto connecting = m_remote ? m_remote->connect() : connect_or_start(m_home);
   co_return std::make_unique<HttpConnection>(co_await std::move(connecting));
 }
@@ -93,9 +96,7 @@ void GatewayClient::add_own_headers(HttpHead& head) const {
 }
 
 Task<> GatewayClient::send_head(HttpHead head, std::string_view start) {
-  if (!m_connection || m_connection->peer_has_left()) {
-    m_connection = co_await connect();
-  }
+  m_connection = co_await connect();
   add_own_headers(head);
   try {
     co_await m_connection->write_head(head, start);
@@ -112,7 +113,7 @@ Task<std::string> GatewayClient::read_reply() {
     co_await await_if_leaving(*connection, body);
   }
   if (head.keep_alive) {
-    m_connection = std::move(connection);
+    m_idle = std::move(connection);
   }
   if (head.status >= 300) {
     throw_refusal(head.status, body);
@@ -165,7 +166,7 @@ Task<> GatewayClient::stream_reply(HttpHead request, std::string_view body,
     take(part);
     more = !part.empty();
   }
-  m_connection = std::move(connection);
+  m_idle = std::move(connection);
 }
 
 Task<> GatewayClient::put_blob(Blob blob, std::function<std::string(uint64_t)> read) {
@@ -190,6 +191,7 @@ Task<> GatewayClient::put_blob(Blob blob, std::function<std::string(uint64_t)> r
 }
 
 Task<> GatewayClient::hung_up() {
+  m_connection = std::move(m_idle);
   try {
     co_await read_reply();
   } catch (const Error&) {

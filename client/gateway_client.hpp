@@ -53,7 +53,7 @@ class GatewayClient {
   /// `read` gives the blob's next piece, from an offset.
   Task<> put_blob(Blob blob, std::function<std::string(uint64_t)> read);
 
-  /// A connection of its own.
+  /// Takes over the connection of the last request, which saves a remote gateway's handshakes.
   Task<std::shared_ptr<HttpConnection>> open_websocket(std::string target) const;
 
   /// Until the gateway has closed the connection of the last request.
@@ -69,6 +69,7 @@ class GatewayClient {
     co_return from_json<Reply>(co_await std::move(json));
   }
 
+  /// The idle one, if it is still open.
   Task<std::unique_ptr<HttpConnection>> connect() const;
   void add_own_headers(HttpHead& head) const;
   Task<> stream_reply(HttpHead request, std::string_view body,
@@ -78,7 +79,9 @@ class GatewayClient {
 
   Home m_home = Home::locate();
   std::shared_ptr<RemoteGateway> m_remote;
+  /// Of the request that is under way.
   std::unique_ptr<HttpConnection> m_connection;
+  mutable std::unique_ptr<HttpConnection> m_idle;
 };
 
 std::string member_path(std::string_view collection, const std::string& member);

@@ -8,6 +8,8 @@ namespace gpurun {
 namespace {
 
 constexpr Interval k_outage_limit = 5min;
+/// The gateway hangs up on a caller that says nothing for 10 s.
+constexpr Interval k_spare_lifetime = 5s;
 constexpr Interval k_longest_redial_pause = 2s;
 
 std::shared_ptr<RemoteGateway> load_remote_gateway(const Path& file) {
@@ -54,7 +56,24 @@ Task<Fd> RemoteGateway::connect_once() {
   co_return socket;
 }
 
+Task<> RemoteGateway::connect_ahead() {
+  m_spare_expires = k_never;
+  try {
+    m_spare = co_await connect_once();
+  } catch (const Error&) {
+    m_spare = {};  // connect() meets the same trouble, and explains it.
+  }
+  m_spare_expires = Clock::now() + k_spare_lifetime;
+  m_spare_settled.notify();
+}
+
 Task<Fd> RemoteGateway::connect() {
+  while (m_spare_expires == k_never) {
+    co_await m_spare_settled.wait();
+  }
+  if (Fd spare = std::move(m_spare); spare && Clock::now() < m_spare_expires) {
+    co_return spare;
+  }
   const Deadline deadline = Clock::now() + k_outage_limit;
   for (Interval pause = 50ms;; pause = std::min(2 * pause, k_longest_redial_pause)) {
     try {

@@ -32,6 +32,8 @@ class RemoteGateway {
   Environment headers() const;
   /// Once it has been reached, a gateway that has gone is waited for: it may be restarting.
   Task<Fd> connect();
+  /// Makes a connection for the next connect(), side by side with one that is under way.
+  Task<> connect_ahead();
 
  private:
   Task<Fd> connect_once();
@@ -40,6 +42,11 @@ class RemoteGateway {
   GatewayUrl m_url;
   TlsContext m_tls;
   bool m_was_reached = false;
+
+  Fd m_spare;
+  /// k_never while it is being made.
+  Deadline m_spare_expires;
+  Event m_spare_settled;
 };
 
 }  // namespace gpurun

@@ -92,6 +92,9 @@ Task<std::optional<std::string>> ask_in(AsyncFd& terminal, Question question) {
 Task<> Prompter::start(const GatewayClient& gateway, Reach reach) {
   m_terminal = reach == Reach::terminal_and_agent ? open_own_terminal() : nullptr;
   if (m_terminal || (gateway.is_remote() && own_variable("SSH_AUTH_SOCK"))) {
+    if (const auto& remote = gateway.remote()) {
+      spawn(remote->connect_ahead(), remote);  // For the request that follows.
+    }
     m_gateway = co_await gateway.open_websocket("/v1/questions");
     spawn(answer_all(m_gateway, m_terminal, gateway.remote()));
   }

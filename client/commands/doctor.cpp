@@ -81,6 +81,9 @@ class Doctor {
 
   Task<Finding> check_gateway() {
     const auto status = co_await m_gateway.get<GatewayStatus>("/v1/gateway");
+    if (status.user) {
+      co_return fine(formatted("{}, version {}, as {}", status.url, status.version, *status.user));
+    }
     if (status.version != GPURUN_VERSION) {
       fail(Problem::conflict, "it is version {}, and this command {}; run 'gpurun gateway stop'",
            status.version, GPURUN_VERSION);

@@ -41,3 +41,12 @@ def test_a_wrong_or_stepping_clock_changes_nothing(gpurun, new_account, shift_cl
     shift_clock(48 * HOUR)
     second.open()
     assert client.finish().out == "a\nb\nc\n"
+
+
+def test_a_clock_that_is_behind_a_new_certificate_still_logs_in(group, gpurun, shift_clock):
+    alice = group.member("alice")
+    shift_clock(-12 * HOUR)
+    alice.env |= {
+        name: gpurun.env[name] for name in ("LD_PRELOAD", "CLOCK_SHIFT_FILE", "ASAN_OPTIONS")
+    }
+    assert alice("submit", "./probe", "say", "in").out == "in\n"

@@ -10,6 +10,7 @@ import subprocess
 
 from support.api import Api, operations
 from support.group import free_port, make_certificate
+from support.proxy import CountingProxy
 from support.ssh import CODES, SshFiles, SshServer, use_libssh2_1_11
 from support.waiting import eventually, kill
 
@@ -147,6 +148,18 @@ def test_jobs_go_on_after_a_restart_and_the_link_needs_a_login(group):
     assert alice("logs", "-f", job).out == "end\n"
     # A client that is still there lends its ssh-agent again.
     assert attached.finish().out == "start\nend\n"
+
+
+def test_a_broken_connection_neither_cancels_a_job_nor_ends_its_input(group):
+    alice, proxy = group.member("alice"), CountingProxy(group.port)
+    alice.log_in(alice.token, f"localhost:{proxy.port}", "--ca", group.certificate)
+    job = alice.start("run", "./probe", "cat", stdin=subprocess.PIPE)
+    job.send(b"before\n")
+    job.expect("before")
+    proxy.cut_at = 0
+    job.send(b"after\n")
+    job.expect("after").process.stdin.close()
+    assert (job.finish().out, proxy.cut_at) == ("before\nafter\n", None)
 
 
 def test_a_revoked_token_ends_its_connections_and_no_others(group):

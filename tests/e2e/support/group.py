@@ -78,7 +78,7 @@ class Group:
         self.certificate, key = make_certificate(admin.home)
         self.port = free_port()
         self.url = f"https://localhost:{self.port}"
-        self.settings = {"listen": f"127.0.0.1:{self.port}", "url": self.url}
+        self.settings = {"listen": f"0.0.0.0:{self.port}", "url": self.url}
         self.configure(certificate=self.certificate.name, key=key.name)
         self.site = ClusterSite(admin, new_account(), scheduler).add()
 
