@@ -44,6 +44,21 @@ Strings tool_words(const std::string& argument) {
   return {argument.substr(0, gap), std::string(trim(argument.substr(gap)))};
 }
 
+Task<> tell_summary(GatewayClient& gateway, const Job& job) {
+  const std::string path = job_path(job.id) + "/profile";
+  const auto summary = co_await gateway.get<ProfileSummary>(path);
+  std::string table = co_await gateway.request("GET", path + "?format=text", "");
+  if (!table.empty()) {
+    table.pop_back();
+    console().say(formatted("profile of job {}{}:", job.id,
+                            job.gpu_model ? " on " + *job.gpu_model : std::string()));
+    console().report_on_stderr(table);
+  }
+  for (const std::string& note : summary.notes) {
+    console().complain(note);
+  }
+}
+
 }  // namespace
 
 void apply_profile_options(const Invocation& invocation, JobSpec& spec, Package& package) {
@@ -73,20 +88,13 @@ void apply_profile_options(const Invocation& invocation, JobSpec& spec, Package&
 }
 
 Task<> tell_profile(GatewayClient& gateway, const Job& job) {
-  if (!job.has_profile) {
-    co_return;
-  }
-  const std::string path = job_path(job.id) + "/profile";
-  const auto summary = co_await gateway.get<ProfileSummary>(path);
-  std::string table = co_await gateway.request("GET", path + "?format=text", "");
-  if (!table.empty()) {
-    table.pop_back();
-    console().say(formatted("profile of job {}{}:", job.id,
-                            job.gpu_model ? " on " + *job.gpu_model : std::string()));
-    console().report_on_stderr(table);
-  }
-  for (const std::string& note : summary.notes) {
-    console().complain(note);
+  try {
+    if (job.has_profile) {
+      co_await tell_summary(gateway, job);
+    }
+  } catch (const Error& error) {
+    // The job's results and exit status still count.
+    console().complain(formatted("cannot show the profile: {}", error.what()));
   }
 }
 

@@ -105,6 +105,7 @@ Task<> GpuSampler::keep_reading() {
     for (const std::string& line : lines) {
       m_readings.take(line, m_reporter.age());
     }
+    tell_if_idle();
     if (Clock::now() >= due) {
       report();
       due = Clock::now() + m_reporter.pause();
@@ -118,6 +119,9 @@ void GpuSampler::report() {
     m_reporter.send(GpuSamples{.offset = m_sent, .peaks = m_readings.peaks()}, bytes_of(samples));
     m_sent += bytes_of(samples).size();
   }
+}
+
+void GpuSampler::tell_if_idle() {
   if (const Strings idle = m_readings.idle_gpus();
       !idle.empty() && !std::exchange(m_told_idle, true)) {
     m_reporter.note(formatted(

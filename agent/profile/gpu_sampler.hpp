@@ -44,6 +44,7 @@ class GpuSampler : public std::enable_shared_from_this<GpuSampler> {
  private:
   Task<> keep_reading();
   void report();
+  void tell_if_idle();
 
   JobReporter m_reporter;
   std::optional<Alarm> m_delay;

@@ -30,6 +30,7 @@ NvidiaTool::NvidiaTool(ProfileRequest request, Path report, const Path& scratch,
       m_status_file(scratch / "status"),
       m_reporter(std::move(reporter)) {
   make_folders(scratch);
+  remove_tree(m_status_file);
 }
 
 /// `names` are how options start.

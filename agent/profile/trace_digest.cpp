@@ -69,8 +69,12 @@ bool TraceDigest::take_record(TraceRecord record, std::string_view text) {
     return true;
   }
   const auto found = m_processes.find(record.process);
-  if (found == m_processes.end() || record.name >= k_name_places) {
+  if (record.kind > RecordKind::exited || record.name >= k_name_places) {
     return false;
+  }
+  if (found == m_processes.end()) {
+    ++m_totals.dropped;
+    return true;
   }
   Name& name = found->second.names[record.name];
   switch (record.kind) {

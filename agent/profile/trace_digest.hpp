@@ -11,7 +11,7 @@ namespace gpurun {
 /// further apart, so that its size grows with the logarithm of the number of events.
 class TimelineThinner {
  public:
-  static constexpr uint64_t k_whole_events = 750'000;
+  static constexpr uint64_t k_whole_events = 650'000;
 
   bool keeps(const TraceRecord& event);
 

@@ -61,6 +61,7 @@ void Tracing::add_to(Environment& environment, const Strings& cuptis) const {
 }
 
 void Tracing::start() {
+  m_has_started = true;
   report();
   spawn(keep_reading(), shared_from_this());
   spawn(keep_reporting(), shared_from_this());
@@ -73,7 +74,9 @@ void Tracing::finish() {
   m_pipe.close();
   unlink(m_pipe_path.c_str());
   m_digest.finish();
-  report();
+  if (m_has_started) {
+    report();
+  }
 }
 
 Task<> Tracing::keep_reading() {

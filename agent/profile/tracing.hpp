@@ -31,6 +31,7 @@ class Tracing : public std::enable_shared_from_this<Tracing> {
   JobReporter m_reporter;
   TraceDigest m_digest;
   uint64_t m_timeline_size = 0;
+  bool m_has_started = false;
   bool m_has_news = false;
 };
 

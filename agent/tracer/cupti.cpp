@@ -1,5 +1,6 @@
 #include "agent/tracer/cupti.hpp"
 
+#include <cupti_driver_cbid.h>
 #include <dlfcn.h>
 #include <link.h>
 
@@ -25,7 +26,7 @@ int stop_at_cupti(dl_phdr_info* library, size_t /*size*/, void* found) {
 }  // namespace
 
 const char* Cupti::load(const char* path) {
-  void* library = dlopen(path, RTLD_LAZY | RTLD_LOCAL);
+  library = dlopen(path, RTLD_LAZY | RTLD_LOCAL);
   const bool is_whole = library != nullptr && bind(library, "cuptiActivityEnable", enable) &&
                         bind(library, "cuptiActivityFlushAll", flush) &&
                         bind(library, "cuptiActivityGetNextRecord", next_record) &&
@@ -35,6 +36,15 @@ const char* Cupti::load(const char* path) {
                         bind(library, "cuptiGetResultString", result_text) &&
                         bind(library, "InitializeInjectionNvtx2", attach_to_nvtx);
   return is_whole ? nullptr : dlerror();
+}
+
+void Cupti::skip_name_lookups() const {
+#if CUDA_VERSION >= 12030
+  CUptiResult (*enable_call)(CUpti_CallbackId, uint8_t) = nullptr;
+  if (bind(library, "cuptiActivityEnableDriverApi", enable_call)) {
+    enable_call(CUPTI_DRIVER_TRACE_CBID_cuKernelGetName, 0);
+  }
+#endif
 }
 
 const char* Cupti::describe(CUptiResult result) const {

@@ -8,8 +8,12 @@ namespace gpurun {
 struct Cupti {
   /// Null if it has loaded; else why not.
   const char* load(const char* path);
+  /// The CUDA 13 runtime calls cuKernelGetName for each launch. That record tells a user nothing,
+  /// and is a fifth of what tracing a launch costs.
+  void skip_name_lookups() const;
   const char* describe(CUptiResult result) const;
 
+  void* library = nullptr;
   decltype(&cuptiActivityEnable) enable = nullptr;
   decltype(&cuptiActivityFlushAll) flush = nullptr;
   decltype(&cuptiActivityGetNextRecord) next_record = nullptr;

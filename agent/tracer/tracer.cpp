@@ -99,7 +99,8 @@ void take_buffer(CUcontext /*context*/, uint32_t /*stream*/, uint8_t* buffer, si
                  size_t filled) {
   const Locked locked(tracer.pipe_mutex);
   CUpti_Activity* activity = nullptr;
-  while (filled > 0 && tracer.cupti.next_record(buffer, filled, &activity) == CUPTI_SUCCESS) {
+  while (filled > 0 && !tracer.has_ended &&
+         tracer.cupti.next_record(buffer, filled, &activity) == CUPTI_SUCCESS) {
     pass_on(*activity, tracer.cupti, tracer.pipe);
   }
   tracer.pipe.flush();
@@ -181,7 +182,11 @@ const char* try_cupti(const char* path) {
   for (const CUpti_ActivityKind kind : k_traced_kinds) {
     result = result == CUPTI_SUCCESS ? tracer.cupti.enable(kind) : result;
   }
-  return result == CUPTI_SUCCESS ? nullptr : tracer.cupti.describe(result);
+  if (result != CUPTI_SUCCESS) {
+    return tracer.cupti.describe(result);
+  }
+  tracer.cupti.skip_name_lookups();
+  return nullptr;
 }
 
 bool start_cupti() {
@@ -204,6 +209,7 @@ bool start_cupti() {
   const bool traces = path != nullptr;
   std::free(paths);
   if (!traces) {
+    tracer.has_ended = true;
     tell(RecordKind::failed, first_problem.data());
   }
   return traces;

@@ -111,11 +111,7 @@ std::string format_job(const JobDetail& job) {
 
 Task<Job> await_end(const GatewayClient& gateway, std::string id, bool show_output) {
   JobNarrator narrator(false);
-  const FollowOptions options{.show_output = show_output, .on_update = [&](Job job) {
-                                job.notes.clear();  // Those were for whoever submitted it.
-                                narrator.update(job);
-                                return true;
-                              }};
+  const FollowOptions options{.show_output = show_output, .on_update = narrator.listener()};
   co_return co_await follow_job(gateway, std::move(id), options);
 }
 

@@ -39,12 +39,12 @@ class JobStream {
     }
   }
 
-  Task<> receive(bool is_owner) {
-    const Finally leave([this, is_owner] {
+  Task<> receive(bool is_owner, bool is_remote) {
+    const Finally leave([this, is_owner, is_remote] {
       m_client_present = false;
       m_client->close();
       if (is_owner) {
-        m_job->owner_left();
+        m_job->owner_left(is_remote);
       }
       m_job->changed().notify();
     });
@@ -81,7 +81,7 @@ Task<> stream_job(Call& call) {
     job->owner_arrived();
   }
   const auto stream = std::make_shared<JobStream>(call.connection(), job);
-  spawn(stream->receive(is_owner), stream);
+  spawn(stream->receive(is_owner, call.gateway().member != nullptr), stream);
   co_await stream->send(offset, end);
 }
 

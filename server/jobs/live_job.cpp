@@ -123,8 +123,13 @@ void LiveJob::owner_arrived() {
   m_owner_grace.reset();
 }
 
-void LiveJob::owner_left() {
-  if (--m_owners == 0) {
+void LiveJob::owner_left(bool may_return) {
+  if (--m_owners > 0) {
+    return;
+  }
+  if (may_return) {
+    m_owner_grace.emplace(k_owner_grace, [this] { orphan(); });
+  } else {
     orphan();
   }
 }

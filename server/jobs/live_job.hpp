@@ -60,7 +60,8 @@ class LiveJob {
   /// From now on, the job needs an owner as `attachment` says, and one has a while to turn up.
   void expect_owner(Attachment attachment);
   void owner_arrived();
-  void owner_left();
+  /// Across a network, a broken connection does not yet mean that the client has died.
+  void owner_left(bool may_return = false);
 
  private:
   void notify();

@@ -78,8 +78,8 @@ Strings notes_on(const ProfileSummary& summary, const TraceTotals& totals) {
   }
   if (totals.unfinished > 0) {
     notes.push_back(formatted(
-        "{} kernels, copies or ranges were still under way at the end, and are in no total; "
-        "cudaDeviceSynchronize() waits for them",
+        "kernels, copies or ranges still under way at the end: {}; they are in no total, so end "
+        "the program with cudaDeviceSynchronize()",
         totals.unfinished));
   }
   if (summary.timeline_events < summary.events) {

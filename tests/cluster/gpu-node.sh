@@ -38,6 +38,8 @@ unpack() {
   link_missing /$LIB $B/root/$LIB/slurm-wlm $B/root/{usr/,}lib/x86_64-linux-gnu/*.so.*
   ldconfig
   link_missing /usr/local/bin $B/root/usr/bin/*
+  mkdir -p /usr/local/sbin
+  link_missing /usr/local/sbin $B/root/usr/sbin/sshd
 }
 
 start_slurm() {
@@ -120,7 +122,7 @@ down() {
     done
     rm -f /etc/slurm "${SLURM_DAEMONS[@]/#//usr/sbin/}"
   fi
-  find /$LIB /usr/local/bin -maxdepth 1 -lname "$B/*" -delete
+  find /$LIB /usr/local -maxdepth 2 -lname "$B/*" -delete
   ldconfig
   rm -r $B
 }
