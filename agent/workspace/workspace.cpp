@@ -13,6 +13,10 @@
 namespace gpurun {
 namespace {
 
+/// Fewer files are removed in no time; more bytes might not fit in the quota beside the new ones.
+constexpr size_t k_many_files = 200;
+constexpr uint64_t k_most_left_behind = 128 * k_mib;
+
 Path link_target(const std::string& name, const std::string& typed, const Path& home) {
   Path target = typed == "~" ? home : home / typed.substr(typed.starts_with("~/") ? 2 : 0);
   if (!file_exists(target)) {
@@ -53,7 +57,7 @@ void Workspace::fill(const JobSpec& spec, const BlobPath& blob_path, const Path&
   }
   m_is_ours = true;
   if (spare && spare->m_is_ours) {
-    take_over(*spare, spec);
+    use_spare(std::move(*spare), spec);
   }
   make_folders(m_path);
   const Fd root = open_file(m_path, O_RDONLY | O_DIRECTORY);
@@ -71,17 +75,43 @@ void Workspace::fill(const JobSpec& spec, const BlobPath& blob_path, const Path&
   copy_missing(root, spec, blob_path);
 }
 
-void Workspace::take_over(Workspace& spare, const JobSpec& spec) {
+void Workspace::use_spare(Workspace spare, const JobSpec& spec) {
+  spare.finish_clearing();
+  Inputs wanted(spec.files.size());
+  for (const auto& file : spec.files) {
+    wanted.emplace(file.path, &file);
+  }
+  if (spare.is_mostly_in_the_way(wanted)) {
+    m_clearing = std::async([old = std::move(spare)]() mutable { old.tidy(); });
+  } else {
+    take_over(spare, spec, wanted);
+  }
+}
+
+bool Workspace::is_mostly_in_the_way(const Inputs& wanted) const {
+  size_t unwanted = 0;
+  uint64_t size = 0;
+  for (const auto& [path, copy] : m_copies) {
+    const auto input = wanted.find(path);
+    unwanted += input == wanted.end() || !is_same_input(copy.input, *input->second) ? 1 : 0;
+    size += copy.input.size;
+  }
+  return unwanted > std::max(k_many_files, m_copies.size() / 2) && size <= k_most_left_behind;
+}
+
+void Workspace::finish_clearing() {
+  if (m_clearing.valid()) {
+    m_clearing.wait();
+  }
+}
+
+void Workspace::take_over(Workspace& spare, const JobSpec& spec, const Inputs& wanted) {
   unlink(mark_path(spare.m_path).c_str());
   if (rename(spare.m_path.c_str(), m_path.c_str()) != 0) {
     spare.tidy();
     return;
   }
   chmod(m_path.c_str(), S_IRWXU);
-  std::unordered_map<std::string_view, const InputFile*> wanted(spec.files.size());
-  for (const auto& file : spec.files) {
-    wanted.emplace(file.path, &file);
-  }
   const auto folders = folders_of(spec);
   m_copies.reserve(spec.files.size());
 
@@ -167,6 +197,7 @@ Results Workspace::results() const {
 }
 
 bool Workspace::tidy() {
+  finish_clearing();
   const auto remove_file = [&](const TreeEntry& entry) {
     if (!m_mark || !is_result(entry, *m_mark)) {
       unlinkat(entry.parent, entry.name, 0);

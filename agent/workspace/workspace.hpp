@@ -1,6 +1,8 @@
 // The folder that a job runs in.
 #pragma once
 
+#include <future>
+
 #include "agent/workspace/results.hpp"
 
 namespace gpurun {
@@ -16,7 +18,8 @@ class Workspace {
 
   /// Makes the folder, which must be missing or empty, with exactly the job's files, folders and
   /// links. A link's target is relative to `home`. A `spare` is the untidied workspace of a job
-  /// whose results() were empty: its folder is taken over, and only what differs is copied.
+  /// whose results() were empty: its folder is taken over, and only what differs is copied. One
+  /// that is mostly in the way is removed in the background instead.
   void fill(const JobSpec& spec, const BlobPath& blob_path, const Path& home,
             std::optional<Workspace> spare = std::nullopt);
 
@@ -36,13 +39,20 @@ class Workspace {
   };
   using Copies = std::unordered_map<std::string, Copy>;
 
-  void take_over(Workspace& spare, const JobSpec& spec);
+  using Inputs = std::unordered_map<std::string_view, const InputFile*>;
+
+  void use_spare(Workspace spare, const JobSpec& spec);
+  bool is_mostly_in_the_way(const Inputs& wanted) const;
+  void take_over(Workspace& spare, const JobSpec& spec, const Inputs& wanted);
+  void finish_clearing();
   void copy_missing(const Fd& root, const JobSpec& spec, const BlobPath& blob_path);
 
   Path m_path;
   bool m_is_ours = false;
   Copies m_copies;
   std::optional<Mark> m_mark;
+  /// Of a spare that was not taken over.
+  std::future<void> m_clearing;
 };
 
 }  // namespace gpurun

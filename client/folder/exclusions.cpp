@@ -42,6 +42,10 @@ bool is_build_intermediate(std::string_view name) {
          ends_with_any(name, k_intermediate_ends);
 }
 
+bool is_profiler_report(std::string_view name) {
+  return ends_with_any(name, list_of(".nsys-rep", ".ncu-rep", ".nvvp"));
+}
+
 bool leads_to_key(std::string_view path) {
   return std::ranges::any_of(split(path, '/'), is_key);
 }

@@ -10,6 +10,7 @@ constexpr std::string_view k_ignore_file = ".gpurunignore";
 // These take the name of a file or a folder.
 bool is_key(std::string_view name);
 bool is_build_intermediate(std::string_view name);
+bool is_profiler_report(std::string_view name);
 
 /// Whether any part of the path is a key.
 bool leads_to_key(std::string_view path);

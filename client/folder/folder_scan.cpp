@@ -84,6 +84,9 @@ class Scanner {
     if (!m_request.takes_all && is_build_intermediate(name)) {
       return "build intermediate";
     }
+    if (!m_request.takes_all && is_profiler_report(name)) {
+      return "a profiler's report";
+    }
     const bool is_ignored =
         m_request.ignore != nullptr && m_request.ignore->ignores(path, is_folder);
     return is_ignored ? "in .gpurunignore" : nullptr;

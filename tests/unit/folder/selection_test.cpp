@@ -26,8 +26,8 @@ class SelectionTest : public ProjectTest {
 };
 
 TEST_F(SelectionTest, SendsTheFolderWithoutWhatIsPrivateOrIntermediate) {
-  for (const auto* path :
-       {"bin/a.out", "mesh.obj", ".git/config", "id_rsa", "tls/My.PEM", "main.o", "CMakeFiles/x"}) {
+  for (const auto* path : {"bin/a.out", "mesh.obj", ".git/config", "id_rsa", "tls/My.PEM", "main.o",
+                           "CMakeFiles/x", "job3.nsys-rep"}) {
     put(path);
   }
   mkfifo((project / "pipe").c_str(), S_IRWXU);
@@ -35,7 +35,7 @@ TEST_F(SelectionTest, SendsTheFolderWithoutWhatIsPrivateOrIntermediate) {
   EXPECT_EQ(selection.program, "bin/a.out");
   EXPECT_THAT(selection.folders, testing::Contains("tls"));
   EXPECT_EQ(selection.summary,
-            "sending this folder (2 files, 2 B); left out: .git/, CMakeFiles/, id_rsa and 3 more");
+            "sending this folder (2 files, 2 B); left out: .git/, CMakeFiles/, id_rsa and 4 more");
   EXPECT_THAT(describe_left_out(selection), HasSubstr("tls/My.PEM (looks like a key)"));
 }
 

@@ -130,6 +130,21 @@ TEST_F(WorkspaceTest, ASpareGetsOnlyTheDifferences) {
   EXPECT_TRUE(file_exists(home / "set/inside"));
 }
 
+TEST_F(WorkspaceTest, ASpareThatIsMostlyInTheWayIsRemovedByTheEnd) {
+  JobSpec before = job_with({"shared"});
+  for (int number = 0; number < 300; ++number) {
+    before.files.push_back({before.files[0], formatted("old/{}", number)});
+  }
+  Workspace first = fill("1", before);
+  first.mark();
+  first.save_mark();
+  Workspace second = fill("2", job_with({"shared"}), std::move(first));
+  EXPECT_THAT(copied, ElementsAre("shared"));
+  EXPECT_THAT(list_folder(second.path()), ElementsAre("shared"));
+  EXPECT_TRUE(second.tidy());
+  EXPECT_THAT(list_folder(home / "jobs"), ElementsAre());
+}
+
 TEST_F(WorkspaceTest, TakesFilesFromAPackAndChecksEach) {
   JobSpec spec = job_with({"a/one", "alone", "b/two", "three"});
   const std::string content = "a/oneb/twothree";
