@@ -113,7 +113,10 @@ Task<bool> Allocation::turns_up_in_queue() {
     co_await sleep_for(delay);
     co_await m_site->queue().refresh(0s);
     m_link->throw_if_closed();
-    if (m_runner_has_claim || m_site->queue().view(m_record.name).entry) {
+    // A launcher that was turned down stays listed, as ended, under the same name.
+    const auto entry = m_site->queue().view(m_record.name).entry;
+    if (m_runner_has_claim ||
+        (entry && !(m_record.launched && entry->state == QueueState::ended))) {
       co_return true;
     }
   }
