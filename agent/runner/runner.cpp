@@ -87,10 +87,11 @@ class Runner {
  private:
   Task<> run_jobs() {
     m_session.blobs.emplace(m_session.folder.site().blobs());
-    m_session.preload.emplace(m_session.folder.path());
     const std::function<bool()> has_inbox = [this] { return m_desk->start(); };
     const std::function<bool()> has_job = [this] { return !m_names.empty(); };
     co_await await_files(has_inbox);
+    // Only now: if the disk is full, the direct connection is the one way to say so.
+    m_session.preload.emplace(m_session.folder.path());
     co_await await_files(has_job);
 
     m_idle_since = Clock::now();
@@ -202,6 +203,12 @@ class Runner {
     co_await m_desk->dialled(Clock::now() + k_dial_patience);
     co_await m_session.exchange->synced();
     co_await m_session.exchange->mirrored(Clock::now() + k_mirror_patience);
+    const Deadline deadline = Clock::now() + m_session.file_delay;
+    while (m_session.exchange->failure() && !m_session.exchange->is_direct() && !m_evicted &&
+           Clock::now() < deadline) {
+      co_await sleep_for(k_late_file_poll);  // Some room may be made for the last records.
+      co_await m_session.exchange->synced();
+    }
     if (const auto failure = m_session.exchange->failure()) {
       throw Error(Problem::system, *failure);
     }

@@ -99,11 +99,7 @@ class Faults:
                 segment.write(TORN_FRAME)
 
     def _fill(self, disk):
-        def mark_trials():
-            for trial in list(self.trials):
-                trial.met_full_disk |= trial.client is not None and len(trial.traced()) < 2
-
-        mark_trials()
+        unfinished = [trial for trial in self.trials if len(trial.traced()) < 2]
         filler, status = disk / "filler", os.statvfs(disk)
         with filler.open("wb") as file, contextlib.suppress(OSError):
             os.posix_fallocate(file.fileno(), 0, status.f_bavail * status.f_frsize - (1 << 20))
@@ -111,7 +107,8 @@ class Faults:
                 pass
         self._pause()
         filler.unlink()
-        mark_trials()
+        for trial in unfinished:
+            trial.met_full_disk |= trial.client is not None
         return True
 
     def kill_client(self):

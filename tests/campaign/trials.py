@@ -2,6 +2,7 @@
 
 import collections
 import json
+import re
 
 from support.client import ACTIVE_STATES
 
@@ -120,10 +121,11 @@ class Audit:
 
     def _check_other_end(self, trial, job):
         assert job["state"] != "succeeded" and job["exit_code"] != 0, "a mishap passes for success"
-        if job["scheduler_id"] in self.struck:
-            return f"{job['state']}: its runner was killed or requeued"
         if trial.met_full_disk and "No space" in job["reason"]:
             return f"{job['state']}: a disk was full"
+        is_blamed = re.search("runner|scheduler|SIGKILL", job["reason"])
+        if job["scheduler_id"] in self.struck and is_blamed:
+            return f"{job['state']}: its runner was killed or requeued"
         if trial.manner == "bound" and job["state"] == "cancelled":
             assert trial.client_was_killed or trial.client.returncode == OWN_FAILURE, "cancelled"
             return "cancelled: `run` lost its client"

@@ -6,6 +6,7 @@ import pytest
 
 from support.cluster import administer
 from support.sites import ClusterSite
+from support.waiting import eventually
 
 
 @pytest.fixture
@@ -34,6 +35,21 @@ def test_during_the_upload(gpurun, site):
 
     leave_room(site, 64 << 20)
     assert gpurun("submit", "./probe", "say", "whole").out == "whole\n"
+
+
+@pytest.mark.parametrize("direct", [True, False], ids=["direct", "journal"])
+def test_while_the_job_is_queued(gpurun, site, direct):
+    """Without the direct connection, the cause can be told only once there is room again."""
+    site.configure(direct=direct)
+    job = gpurun.detach("./probe", site.held)
+    leave_room(site, 0)
+    site.scheduler.release(*site.queued())
+    if not direct:
+        eventually(lambda: list(site.disk.glob(".gpurun/allocations/*/out/0")), "a try to write")
+        leave_room(site, 64 << 20)
+    gpurun("wait", job, status=None)
+    ended = gpurun.job(job)
+    assert "No space" in ended["reason"] or (not direct and ended["state"] == "succeeded")
 
 
 def test_in_mid_run(gpurun, site):
