@@ -4,6 +4,7 @@ import re
 
 from selenium.webdriver.common.keys import Keys
 
+from support.api import Api
 from support.cuda import install_nvcc
 from support.group import group  # noqa: F401
 from support.nodes import install_gpus
@@ -32,9 +33,14 @@ def test_a_page_logs_in_once_and_says_when_the_gateway_is_gone(gpurun, site, pag
     page.driver.refresh()
     gpurun("submit", "./probe")
     page.expect("Succeeded 1 probe")
+    page.click("Sites").expect("No cluster yet")
+    broken = gpurun.write(gpurun.home / "sites/broken.toml", "nonsense")
+    page.expect("out of date.*broken.toml.*No cluster yet")
+    broken.unlink()
     page.visit("jobs/7").expect("There is no job 7")
 
     session = page.script("const s = localStorage.session; localStorage.clear(); return s")
+    page.driver.get("about:blank")
     page.driver.get(address)
     page.expect("Log in from your terminal")
     page.script("localStorage.session = arguments[0]", session)
@@ -74,11 +80,11 @@ def test_a_hold_and_its_site_show_with_no_scheduler_query_and_it_is_released(gpu
     calls = site.marks()
     for name in site.scheduler.commands - {"sbatch", "scancel"}:
         site.account.add_command(name, f'echo $$ >>{calls}; exec /usr/bin/{name} "$@"')
-    site.configure(query_interval="10m")
+    site.configure(query_interval="1h")
     gpurun.hold("--gpu-type", "h100", "--time", "1h", "--idle", "20m")
     job = gpurun.detach("./probe", "--gpu-type", "h100")
     gpurun("wait", job)
-    gpurun("site", "probe", "hpc", "--gpu-type", "h100")
+    Api(gpurun)("post", "/v1/sites/hpc/survey")  # Which shows that calls are counted.
     earlier = calls.wait()
 
     page.log_in(gpurun).expect(r"1 × h100 held at hpc ?idle 5\dm.* left · ends in 1\dm")
@@ -184,21 +190,22 @@ def test_dropped_source_is_compiled_and_a_refusal_says_why(gpurun, site, page):
     page.type("[name=--time]", "5m" + Keys.ENTER)
     page.expect(r"42\|two words\|\$HOME", SCREEN).expect("my kernel.cu", "h1")
     assert "code=sm_90" in nvcc.compilations()[0]
-    job = gpurun.job()
-    assert (job["resources"]["time"], job["spec"]["needs"]["facts"]["cuda_version"]) == (
-        300,
-        "13.0",
-    )
+    spec = gpurun.job()["spec"]
+    assert (spec["resources"]["gpu_type"], spec["resources"]["time"]) == ("h100", 300)
+    assert spec["needs"]["facts"]["cuda_version"] == "13.0"
 
 
 @on("sge-bash")
 def test_a_job_that_the_scheduler_refuses_says_so(gpurun, site, page):
     page.log_in(gpurun).drop(gpurun.folder / "probe")
-    page.type("[name=options]", "--scheduler-arg=-nonsense" + Keys.ENTER)
+    page.type("[name=options]", "'--scheduler-arg=-nonsense" + Keys.ENTER)
+    page.expect("a quote is not closed", "dialog").type("[name=options]", "'" + Keys.ENTER)
     page.expect("The job was refused.*nonsense", "dialog")
 
+    page.type("[name=profile]", Keys.SPACE)
     page.type("[name=options]", CLEAR + "--module absent/1.0" + Keys.ENTER)
     page.expect("Refused before it ran: .*absent/1.0").expect("It never ran")
+    assert gpurun.job()["spec"]["profile"]["tool"] == "tracer"
 
 
 def test_it_is_worked_by_keyboard_in_both_themes_and_fits_a_narrow_window(gpurun, site, page):

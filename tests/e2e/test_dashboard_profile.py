@@ -22,8 +22,8 @@ return data.filter((red, at) => at % 4 === 0 && Math.abs(red - data[at + 1]) > 4
 
 NVIDIA_SMI = """#!/bin/sh
 case "$*" in *--loop-ms*) ;; *) exit 9 ;; esac
-for sample in '20, 512, 100.2' '97, 3072, 317.4'; do echo "0, $sample"; sleep 1; done
-exec sleep 300"""
+echo '0, 20, 512, 100.2'
+while sleep 1; do echo '0, 97, 3072, 317.4'; done"""
 
 
 def replay(gpurun, trace):

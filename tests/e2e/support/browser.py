@@ -147,9 +147,10 @@ def chromium():
 
 @pytest.fixture
 def page(chromium, gpurun, tmp_path):
-    """Not logged in yet. Each test's gateway has a port, and so a storage, of its own."""
+    """Not logged in yet."""
     page = Page(chromium, tmp_path)
     yield page
+    page.script("if (location.host) localStorage.clear()")
     chromium.get("about:blank")
     if complaints := page.complaints():
         pytest.fail("\n".join(complaints), pytrace=False)

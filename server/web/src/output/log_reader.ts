@@ -59,15 +59,11 @@ export class TailFollower {
   async follow(id: string, signal: AbortSignal): Promise<void> {
     this.screen.clear();
     while (!this.#isComplete && !signal.aborted) {
-      try {
-        const offset = this.#extent.end;
-        await (
-          await openSocket(`${jobPath(id)}/stream`, { offset }, this, signal)
-        ).closed;
-        await this.#written;
-      } catch {
-        await pause(RETRY_MS); // The page as a whole says that the gateway is gone.
-      }
+      const offset = this.#extent.end;
+      await openSocket(`${jobPath(id)}/stream`, { offset }, this, signal)
+        .then((socket) => socket.closed)
+        .catch(() => undefined); // The page as a whole says that the gateway is gone.
+      await (this.#extent.end === offset ? pause(RETRY_MS) : this.#written);
     }
   }
 

@@ -1,5 +1,6 @@
 // What shows in place of content, or above it.
 import type { ComponentChildren, VNode } from "preact";
+import { hasCode } from "../api/client";
 import type { Query } from "../api/query";
 import { Icon, type IconName } from "./icon";
 
@@ -48,7 +49,18 @@ interface LoadedProps<T> {
 }
 
 export function Loaded<T>({ query, children }: LoadedProps<T>): VNode {
-  if (query.data !== undefined) return children(query.data);
+  if (query.data !== undefined) {
+    return (
+      <>
+        {query.error && !hasCode(query.error, "gone") && (
+          <Banner tone="bad">
+            <strong>This is out of date:</strong> {query.error.message}
+          </Banner>
+        )}
+        {children(query.data)}
+      </>
+    );
+  }
   if (!query.error) return <Loading />;
   return (
     <Empty icon="alert" title="This cannot be shown">
