@@ -2,8 +2,8 @@
 # Usage: deploy/package.sh [--from PREFIX] [--to FOLDER]
 #
 # Makes a .deb, and a tarball that runs from any folder. Both hold the agents for x86-64 and
-# aarch64, and libssh2 1.11, which takes micromamba to fetch. Run it on Debian 12: a newer system
-# would make programs that older ones cannot start.
+# aarch64, the tracer and libssh2 1.11; without the CUDA Toolkit or micromamba, it exits 77. Run it
+# on Debian 12: a newer system would make programs that older ones cannot start.
 #
 #   --from PREFIX   pack this installed tree, and build nothing
 #   --to FOLDER     where to put them (default: build/packages)
@@ -62,6 +62,17 @@ check_glibc() {
   done
 }
 
+# The tracer is inside each agent, if the build has found CUPTI's headers.
+check_tracer() {
+  local agent
+  for agent in "$1"/libexec/gpurun/gpurun-agent-*; do
+    grep -q cuptiActivityEnable "$agent" || {
+      say "${agent##*/} has no tracer; install the CUDA Toolkit, and build again"
+      exit 77
+    }
+  done
+}
+
 # make_deb TREE FILE
 make_deb() {
   local root=$work/deb
@@ -106,6 +117,7 @@ work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 tree=$work/tree
 if [[ $from ]]; then cp -R "$from/." "$tree"; else build_tree "$tree"; fi
+check_tracer "$tree"
 chmod -R u+w,go=rX "$tree"
 strip "$tree"/bin/*
 add_libssh2 "$tree"

@@ -74,11 +74,11 @@ Task<int> site_show_command(const Invocation& invocation) {
   GatewayClient gateway;
   const std::string name = co_await site_or_default(gateway, invocation.job.site);
   const auto site = co_await gateway.get<SiteInfo>(site_path(name));
-  console().report(
-      invocation.json, site,
-      formatted("# {}: {}{}\n# {}\n{}\n{}", site.name, link_of(site),
-                site.link_problem ? ": " + *site.link_problem : "", site.settings_file.value_or(""),
-                to_toml(site.settings), format_kinds(site.kinds)));
+  console().report(invocation.json, site,
+                   formatted("# {}: {}{}\n# {}\n{}\n{}", site.name, link_of(site),
+                             site.link_problem ? ": " + *site.link_problem : "",
+                             site.settings_file.value_or("set by the gateway's administrator"),
+                             to_toml(site.settings), format_kinds(site.kinds)));
   co_return 0;
 }
 

@@ -26,7 +26,9 @@ from support.waiting import eventually
 
 USERS, JOBS, CLIENTS = 25, 1000, 500
 REQUESTS_A_SECOND, REPLACEMENTS_A_SECOND = 100, 2
-TICKER = "$| = 1; while (1) { print 'x' x 79, qq(\\n); sleep 1 }"
+ELSEWHERE = 19  # the niceness of processes that would have machines of their own
+LINE_BYTES = 80
+TICKER = f"$| = 1; while (1) {{ print 'x' x {LINE_BYTES - 1}, qq(\\n); sleep 1 }}"
 
 
 class User:
@@ -35,6 +37,7 @@ class User:
     def __init__(self, group: Any, name: str, gpus: list[int]) -> None:
         self.laptop = group.member(name)
         self.laptop("site", "login")
+        self.laptop.account.relay().nice(ELSEWHERE)
         self.api = self.laptop.api()
         self.gpus = gpus
         self.jobs: list[str] = []
@@ -65,11 +68,16 @@ class User:
                 argv, env = self.laptop.argv("logs", "-f", job), self.laptop.env
                 streams: Any = {"stdin": subprocess.DEVNULL, "stdout": out, "stderr": out}
                 clients.append(subprocess.Popen(argv, env=env, **streams))
+            os.setpriority(os.PRIO_PROCESS, clients[-1].pid, ELSEWHERE)
         return clients
 
 
 def count_states(users: list[User]) -> collections.Counter[str]:
     return collections.Counter(state for user in users for state in user.states().values())
+
+
+def count_lines(folder: Path) -> int:
+    return sum(file.stat().st_size for file in folder.iterdir()) // LINE_BYTES
 
 
 def churn(users: list[User], done: threading.Event) -> None:
@@ -120,9 +128,10 @@ def load(group: Any, scheduler: str, seconds: int, stack: contextlib.ExitStack) 
     audit = group.admin.state / "audit.log"
     eventually(lambda: audit.read_text().count('/stream"') == CLIENTS, "the clients", 120)
 
-    cpu = sum(gateway.cpu_times()[:2])
+    cpu, lines = sum(gateway.cpu_times()[:2]), count_lines(printed)
     samples = measure(users, seconds)
     cpu = (sum(gateway.cpu_times()[:2]) - cpu) / seconds
+    lines = (count_lines(printed) - lines) // seconds
     times = sorted(1000 * sample for sample in samples if sample is not None)
     slowest_hundredth = statistics.quantiles(times, n=100)[-1]
     peak = int(re.findall(r"VmHWM:\s+(\d+)", Path(f"/proc/{gateway.pid}/status").read_text())[0])
@@ -146,6 +155,7 @@ def load(group: Any, scheduler: str, seconds: int, stack: contextlib.ExitStack) 
     table.add("Status, 99%", f"{slowest_hundredth:.1f} ms", verdict(slowest_hundredth, 50, "ms"))
     table.add("Status, slowest", f"{times[-1]:.1f} ms", "")
     table.add("CPU", f"{cpu:.0%} of a core", "")
+    table.add("Lines that reached clients", f"{lines} a second", "")
     for name, count in errors.items():
         table.add(name.capitalize(), str(count), outcome("0", count == 0))
     return table
