@@ -10,7 +10,6 @@
 
 #include <array>
 
-#include "common/files.hpp"
 #include "schema/error.hpp"
 
 namespace gpurun {
@@ -91,30 +90,6 @@ uint16_t port_of(int socket) {
   socklen_t size = sizeof address;
   getsockname(socket, reinterpret_cast<sockaddr*>(&address), &size);
   return ntohs(address.sin_port);
-}
-
-std::optional<uid_t> loopback_peer_user(int socket) {
-  sockaddr_in own{};
-  sockaddr_in peer{};
-  socklen_t size = sizeof own;
-  getsockname(socket, reinterpret_cast<sockaddr*>(&own), &size);
-  getpeername(socket, reinterpret_cast<sockaddr*>(&peer), &size);
-  // Java's sockets are IPv6 ones, whose addresses end like the IPv4 address that they stand for.
-  const auto is = [](const std::string& field, const sockaddr_in& address) {
-    return field.ends_with(
-        formatted("{:08X}:{:04X}", address.sin_addr.s_addr, ntohs(address.sin_port)));
-  };
-  for (const char* table : {"/proc/net/tcp", "/proc/net/tcp6"}) {
-    for (const auto& line : split(read_file(table).value_or(""), '\n')) {
-      // NUMBER LOCAL REMOTE STATE QUEUES TIMER RETRIES USER TIMEOUT INODE. One that its process
-      // has closed has no inode, and is listed as root's.
-      const Strings fields = words(line);
-      if (fields.size() > 9 && is(fields[1], peer) && is(fields[2], own) && fields[9] != "0") {
-        return parse_integer(fields[7]);
-      }
-    }
-  }
-  return std::nullopt;
 }
 
 Fd start_connecting(const std::string& address, uint16_t port) {

@@ -20,8 +20,6 @@ enum class Reach { loopback, everywhere };
 /// Port 0 is one that the system picks. Throws Problem::conflict if the port is taken.
 Fd listen_tcp(Reach reach, uint16_t port = 0);
 uint16_t port_of(int socket);
-/// The user at the other end of a loopback connection; nothing if no process here has that end.
-std::optional<uid_t> loopback_peer_user(int socket);
 /// Starts to connect; the first read or write tells how it went. Empty if it cannot even start.
 Fd start_connecting(const std::string& address, uint16_t port);
 bool is_connected(int socket);

@@ -5,6 +5,7 @@
 
 #include "client/console.hpp"
 #include "client/prompter.hpp"
+#include "client/tcp_peer.hpp"
 #include "common/socket.hpp"
 #include "common/websocket_stream.hpp"
 
@@ -63,7 +64,7 @@ Task<std::shared_ptr<Stream>> OwnPort::accept() {
       co_return nullptr;
     }
     // Root could take any process over; and WSL passes Windows's connections on as root.
-    const auto user = loopback_peer_user(socket.get());
+    const auto user = tcp_peer_user(socket.get());
     if (user ? user == geteuid() || user == 0U : m_strangers == Strangers::may_log_in) {
       send_without_delay(socket.get());
       co_return std::make_shared<AsyncFd>(std::move(socket));
