@@ -26,7 +26,6 @@ from support.waiting import eventually
 
 USERS, JOBS, CLIENTS = 25, 1000, 500
 REQUESTS_A_SECOND, REPLACEMENTS_A_SECOND = 100, 2
-ELSEWHERE = 19  # the niceness of processes that would have machines of their own
 LINE_BYTES = 80
 TICKER = f"$| = 1; while (1) {{ print 'x' x {LINE_BYTES - 1}, qq(\\n); sleep 1 }}"
 
@@ -37,7 +36,6 @@ class User:
     def __init__(self, group: Any, name: str, gpus: list[int]) -> None:
         self.laptop = group.member(name)
         self.laptop("site", "login")
-        self.laptop.account.relay().nice(ELSEWHERE)
         self.api = self.laptop.api()
         self.gpus = gpus
         self.jobs: list[str] = []
@@ -67,8 +65,7 @@ class User:
             with (folder / f"{self.laptop.name}-{job}").open("w") as out:
                 argv, env = self.laptop.argv("logs", "-f", job), self.laptop.env
                 streams: Any = {"stdin": subprocess.DEVNULL, "stdout": out, "stderr": out}
-                clients.append(subprocess.Popen(argv, env=env, **streams))
-            os.setpriority(os.PRIO_PROCESS, clients[-1].pid, ELSEWHERE)
+                clients.append(subprocess.Popen(argv, env=env, start_new_session=True, **streams))
         return clients
 
 
@@ -78,6 +75,16 @@ def count_states(users: list[User]) -> collections.Counter[str]:
 
 def count_lines(folder: Path) -> int:
     return sum(file.stat().st_size for file in folder.iterdir()) // LINE_BYTES
+
+
+def put_first(pid: int) -> None:
+    """Ahead of the cluster and the clients, which would have machines of their own."""
+    for thread in Path(f"/proc/{pid}/task").iterdir():
+        with contextlib.suppress(ProcessLookupError):
+            os.setpriority(os.PRIO_PROCESS, int(thread.name), -20)
+    # Where Linux shares the CPU out by session, only this counts.
+    if (session := Path(f"/proc/{pid}/autogroup")).exists():
+        session.write_text("-20")
 
 
 def churn(users: list[User], done: threading.Event) -> None:
@@ -128,6 +135,9 @@ def load(group: Any, scheduler: str, seconds: int, stack: contextlib.ExitStack) 
     audit = group.admin.state / "audit.log"
     eventually(lambda: audit.read_text().count('/stream"') == CLIENTS, "the clients", 120)
 
+    os.setsid()
+    put_first(os.getpid())
+    put_first(gateway.pid)
     cpu, lines = sum(gateway.cpu_times()[:2]), count_lines(printed)
     samples = measure(users, seconds)
     cpu = (sum(gateway.cpu_times()[:2]) - cpu) / seconds
