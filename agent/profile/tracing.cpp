@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "common/files.hpp"
+#include "common/fit/profilers.hpp"
 #include "common/system.hpp"
 
 extern "C" const char gpurun_tracer_start[];
@@ -22,9 +23,7 @@ Path write_tracer(const Path& folder) {
   const size_t size = reinterpret_cast<uintptr_t>(gpurun_tracer_end) -
                       reinterpret_cast<uintptr_t>(gpurun_tracer_start);
   if (size == 0) {
-    fail(Problem::refused,
-         "this gpurun was built without the CUDA Toolkit, so it has no tracer; build it again with "
-         "one installed, or use --profile=nsys");
+    fail(Problem::refused, "{}", k_no_tracer);
   }
   Path library = folder / "tracer.so";
   make_folders(folder);

@@ -14,6 +14,7 @@ add_library(gpurun_tracer_image STATIC image.S)
 if(NOT GPURUN_TRACER OR NOT GPURUN_CUPTI_HEADERS OR NOT GPURUN_CUDA_HEADERS)
   message(WARNING "The tracer is left out, so --profile will be refused. "
     "To have it, install the CUDA Toolkit or name its folder in CUDAToolkit_ROOT.")
+  target_compile_definitions(gpurun_settings INTERFACE GPURUN_WITHOUT_TRACER)
   return()
 endif()
 

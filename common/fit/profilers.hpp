@@ -6,6 +6,10 @@
 
 namespace gpurun {
 
+constexpr std::string_view k_no_tracer =
+    "this gpurun was built without the CUDA Toolkit, so it has no tracer; build it again with one "
+    "installed, or use --profile=nsys";
+
 /// False if one of its GPUs is certainly too new for nvprof.
 bool nvprof_may_serve(const NodeFacts& node);
 /// For a node where the tracer has to stand in.

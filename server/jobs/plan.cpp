@@ -27,7 +27,15 @@ Strings named_modules(const JobSpec& spec, const SiteSettings& site) {
 
 /// Only the node can tell what a named module or a container brings.
 void require_profiler(const JobSpec& spec, const Site& site, const std::vector<NodeKind>& kinds) {
-  const ProfileTool tool = spec.profile ? spec.profile->tool : ProfileTool::tracer;
+  if (!spec.profile) {
+    return;
+  }
+  const ProfileTool tool = spec.profile->tool;
+#ifdef GPURUN_WITHOUT_TRACER
+  if (tool == ProfileTool::tracer) {
+    fail(Problem::refused, "{}", k_no_tracer);
+  }
+#endif
   const bool may_refuse = tool != ProfileTool::tracer && tool != ProfileTool::nvprof &&
                           named_modules(spec, site.settings()).empty() &&
                           site.settings().launch_wrapper.empty() && !spec.env.contains("PATH") &&

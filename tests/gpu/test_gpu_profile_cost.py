@@ -1,6 +1,7 @@
 """What profiling costs. The figures are printed, and not asserted; pytest's -rP shows them."""
 
 import json
+import os
 import statistics
 import subprocess
 import time
@@ -82,3 +83,14 @@ def test_ten_million_launches_have_exact_totals_in_bounded_memory(user):
     assert counts["tick()"] == counts["cudaLaunchKernel"] == 10_000_000
     assert "the timeline is thinned" in result.stderr
     assert max(megabytes for _, megabytes in peaks) < 200
+
+
+def test_processor_time_of_sampling(user):
+    job = "./workloads busy 11 & ticks() { cut -d' ' -f14,15 /proc/$(pgrep -x nvidia-smi)/stat; }"
+    job += "; sleep 2; ticks; sleep 8; ticks; wait"
+    first, last = user.run("run", "--remote", "sh", "-c", job).stdout.splitlines()
+    start, later = (
+        sum(map(int, line.split())) / os.sysconf("SC_CLK_TCK") for line in (first, last)
+    )
+    print(f"nvidia-smi: {start:.2f} s of processor time to start, {later - start:.2f} s in 8 s")
+    assert user.json("status", "last")["gpu_peaks"]["use_percent"] > 90
