@@ -68,7 +68,7 @@ class Packer {
         is_packed[place] = true;
         place += static_cast<uint32_t>(m_spec.files.size());
       }
-      m_package.add_pack(pack, std::move(members));
+      m_package.add_pack({pack.sha256, pack.size}, std::move(members));
       m_spec.packs.push_back(std::move(pack));
     }
     return is_packed;

@@ -6,11 +6,17 @@
 
 namespace gpurun {
 
+struct Sha256::Context : SHA256_CTX {};
+
+Sha256::Sha256(Sha256&& other) noexcept = default;
+Sha256& Sha256::operator=(Sha256&& other) noexcept = default;
+Sha256::~Sha256() = default;
+
 // EVP would run the same code, but first takes 2 ms to load its providers.
 #pragma GCC diagnostic push
 #pragma GCC diagnostic ignored "-Wdeprecated-declarations"
 
-Sha256::Sha256() : m_context(new SHA256_CTX, [](SHA256_CTX* context) { delete context; }) {
+Sha256::Sha256() : m_context(std::make_unique<Context>()) {
   SHA256_Init(m_context.get());
 }
 

@@ -5,20 +5,22 @@
 
 #include "schema/job.hpp"
 
-struct SHA256state_st;
-
 namespace gpurun {
 
 class Sha256 {
  public:
   Sha256();
+  Sha256(Sha256&& other) noexcept;
+  Sha256& operator=(Sha256&& other) noexcept;
+  ~Sha256();
 
   void add(std::string_view bytes);
   /// In hex; call once.
   std::string finish();
 
  private:
-  std::unique_ptr<SHA256state_st, void (*)(SHA256state_st*)> m_context;
+  struct Context;
+  std::unique_ptr<Context> m_context;
 };
 
 Blob hash_bytes(std::string_view bytes);

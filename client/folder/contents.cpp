@@ -65,7 +65,7 @@ Pack make_pack(const std::vector<uint32_t>& group, const Selection& selection, H
     hash.add(bytes ? *bytes : read_known(selection.files[place], contents.files[place].blob));
   }
   pack.sha256 = hash.finish();
-  index.learn(stamp, {pack});
+  index.learn(stamp, {.blob = {pack.sha256, pack.size}});
   return pack;
 }
 

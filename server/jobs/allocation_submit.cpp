@@ -116,7 +116,7 @@ Task<bool> Allocation::turns_up_in_queue() {
     // A launcher that was turned down stays listed, as ended, under the same name.
     const auto entry = m_site->queue().view(m_record.name).entry;
     if (m_runner_has_claim ||
-        (entry && !(m_record.launched && entry->state == QueueState::ended))) {
+        (entry && (!m_record.launched || entry->state != QueueState::ended))) {
       co_return true;
     }
   }
