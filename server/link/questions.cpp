@@ -27,6 +27,7 @@ Task<std::optional<std::string>> Questions::ask(Question question) {
     if (next == m_respondents.rend()) {
       break;
     }
+    // NOLINTNEXTLINE(performance-unnecessary-copy-initialization): it may leave while we wait.
     const auto respondent = *next;
     if (respondent->question) {
       co_await respondent->changed.wait(deadline);  // Busy with another site's login.
