@@ -71,6 +71,10 @@ def test_a_job_whose_launcher_is_killed_ends_truly_and_frees_its_gpu(gpurun, sit
     client.expect("up\n")
     launchers = [process for process in site.account.processes() if process.name() in LAUNCHERS]
     assert launchers
+    # All at once, as when the login node goes down. Killed in turn, srun's helper may end the step
+    # and die before it has given the allocation back.
+    for launcher in launchers:
+        launcher.suspend()
     kill(*launchers)
     gate.open()
     client.finish(None)
