@@ -11,9 +11,15 @@ find_path(GPURUN_CUDA_HEADERS cuda.h HINTS ${GPURUN_CUPTI_HEADERS} ${roots}
 enable_language(ASM)
 add_library(gpurun_tracer_image STATIC image.S)
 
-if(NOT GPURUN_TRACER OR NOT GPURUN_CUPTI_HEADERS OR NOT GPURUN_CUDA_HEADERS)
+# A toolkit may be older than CUDA 11, or installed only in part.
+if(GPURUN_TRACER AND GPURUN_CUPTI_HEADERS AND GPURUN_CUDA_HEADERS)
+  try_compile(can_trace SOURCE_FROM_CONTENT check.cpp
+    "#include <cupti_activity.h>\nCUpti_ActivityMemcpyPtoP copy;\nint main() {}\n"
+    CMAKE_FLAGS "-DINCLUDE_DIRECTORIES=${GPURUN_CUPTI_HEADERS};${GPURUN_CUDA_HEADERS}" NO_CACHE)
+endif()
+if(NOT can_trace)
   message(WARNING "The tracer is left out, so --profile will be refused. "
-    "To have it, install the CUDA Toolkit or name its folder in CUDAToolkit_ROOT.")
+    "To have it, install the CUDA Toolkit, 11 or later, or name its folder in CUDAToolkit_ROOT.")
   target_compile_definitions(gpurun_settings INTERFACE GPURUN_WITHOUT_TRACER)
   return()
 endif()
