@@ -1,7 +1,7 @@
 cmake_minimum_required(VERSION 3.25)
 project(gpurun VERSION 0.1.0 LANGUAGES C CXX)
 
-option(GPURUN_SANITIZE "Build with AddressSanitizer and UBSan (the agent is then not static)" OFF)
+set(GPURUN_SANITIZE "" CACHE STRING "As for -fsanitize (the agent is then not static)")
 option(GPURUN_TESTS "Build the unit tests" OFF)
 option(GPURUN_WERROR "Treat warnings as errors" OFF)
 option(GPURUN_AGENT_ONLY "Build only the agent, as for another CPU architecture" OFF)

@@ -17,10 +17,8 @@ gpurun_sources(sources . debug profile relay runner ssh)
 gpurun_library(gpurun_agent ${sources} $<TARGET_OBJECTS:gpurun_line_buffer_image>)
 # By bare name, so that a static link takes the archives.
 target_link_libraries(gpurun_agent PUBLIC gpurun_binary gpurun_build gpurun_transfer gpurun_workspace ssl crypto)
-if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/tracer/CMakeLists.txt)
-  add_subdirectory(tracer)
-  target_link_libraries(gpurun_agent PRIVATE gpurun_tracer_image)
-endif()
+add_subdirectory(tracer)
+target_link_libraries(gpurun_agent PRIVATE gpurun_tracer_image)
 
 add_executable(gpurun-agent main.cpp)
 target_link_libraries(gpurun-agent PRIVATE gpurun_agent)

@@ -8,7 +8,6 @@
 
 namespace gpurun {
 
-constexpr uint64_t k_segment_size = 8 * k_mib;
 
 class JournalWriter {
  public:

@@ -23,8 +23,8 @@ class Follower {
     while (!m_done) {
       if (m_failures++ > k_max_reconnections) {
         fail(Problem::disconnected,
-             "the gateway keeps dropping job {}; see {}, then try 'gpurun logs -f {}'", m_id,
-             m_gateway.home().log_file(), m_id);
+             "the gateway keeps dropping job {0}; see the log that 'gpurun gateway status' names, "
+             "then try 'gpurun logs -f {0}'", m_id);
       }
       try {
         co_await follow_one_connection();

@@ -41,7 +41,7 @@ target_compile_options(gpurun_settings INTERFACE
 target_link_options(gpurun_settings INTERFACE -Wl,--gc-sections)
 target_link_libraries(gpurun_settings INTERFACE Boost::headers Threads::Threads)
 if(GPURUN_SANITIZE)
-  set(sanitizers -fsanitize=address,undefined -fno-sanitize-recover=all)
+  set(sanitizers -fsanitize=${GPURUN_SANITIZE} -fno-sanitize-recover=all)
   target_compile_options(gpurun_settings INTERFACE ${sanitizers})
   target_link_options(gpurun_settings INTERFACE ${sanitizers})
 endif()

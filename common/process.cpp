@@ -117,6 +117,7 @@ pid_t start_process(const Command& command, const StandardStreams& streams) {
   sigemptyset(&signals);
   posix_spawnattr_setsigmask(&attributes, &signals);
   sigfillset(&signals);
+  sigdelset(&signals, SIGUSR1);  // Under Grid Engine, it stays ignored.
   posix_spawnattr_setsigdefault(&attributes, &signals);
   constexpr short k_flags = POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF;
   posix_spawnattr_setflags(&attributes,

@@ -71,6 +71,9 @@ constexpr size_t k_max_frame_size = 32 * k_mib;
 /// How much of a stream or file goes in one frame: other jobs' frames wait at most this long.
 constexpr size_t k_chunk_size = 256 * k_kib;
 
+/// A journal is kept in files of this size, and trimmed by whole ones.
+constexpr uint64_t k_segment_size = 8 * k_mib;
+
 /// Views into the buffer that it was parsed from.
 struct Frame {
   FrameKind kind{};

@@ -23,6 +23,8 @@ BOOST_DESCRIBE_STRUCT(Dial, (), (host, addresses, port, key))
 enum class GpuOwner { scheduler, user };
 BOOST_DESCRIBE_ENUM(GpuOwner, scheduler, user)
 
+constexpr ByteSize k_default_max_output{10 * k_gib};
+
 struct StartJob {
   static constexpr auto k_kind = FrameKind::start_job;
   /// Unique at the site; also the name of the job's folder.
@@ -46,12 +48,14 @@ struct StartJob {
   bool time_is_stated = true;
   /// Some of its blobs were written on the login node a short while ago.
   bool blobs_may_be_late = true;
+  /// It is stopped once it has printed more.
+  ByteSize max_output = k_default_max_output;
   /// For the file that one of NVIDIA's tools writes, without its suffix.
   std::string report_name;
 };
 BOOST_DESCRIBE_STRUCT(StartJob, (),
                       (job, spec, shell, setup, cuda_paths, launch_wrapper, gpu_owner, local,
-                       libraries, ship_glibc, learn, time_is_stated, blobs_may_be_late,
+                       libraries, ship_glibc, learn, time_is_stated, blobs_may_be_late, max_output,
                        report_name))
 
 /// Makes the runner stay for further jobs. The latest terms hold; an idle time of 0 releases it.

@@ -13,6 +13,8 @@ namespace {
 using Utf8 = boost::locale::utf::utf_traits<char>;
 
 constexpr size_t k_max_depth = 32;
+/// Two bytes of a request can stand for a hundred in memory. The largest job needs a million.
+constexpr size_t k_max_request_tokens = 1'500'000;
 
 bool is_character(boost::locale::utf::code_point point) {
   return point != boost::locale::utf::illegal && point != boost::locale::utf::incomplete;
@@ -142,7 +144,7 @@ class Document final : public nlohmann::json::json_sax_t {
     int64_t value = 0;
   };
 
-  explicit Document(std::string_view text) {
+  Document(std::string_view text, size_t most_tokens) : m_most_tokens(most_tokens) {
     if (!std::in_range<uint32_t>(text.size())) {
       fail(Problem::too_large, "the JSON is larger than 4 GiB");
     }
@@ -186,6 +188,9 @@ class Document final : public nlohmann::json::json_sax_t {
 
  private:
   bool add(Token token) {
+    if (m_tokens.size() == m_most_tokens) {
+      fail(Problem::too_large, "the JSON has more than {} keys and values", m_most_tokens);
+    }
     m_tokens.push_back(token);
     return true;
   }
@@ -204,6 +209,7 @@ class Document final : public nlohmann::json::json_sax_t {
     return true;
   }
 
+  size_t m_most_tokens;
   std::deque<Token> m_tokens;
   std::string m_texts;
   std::vector<size_t> m_open;
@@ -302,7 +308,7 @@ std::string write_json(const std::function<void(Writer&)>& write, JsonStyle styl
 
 void read_json(std::string_view text, UnknownKeys unknown,
                const std::function<void(const Reader&)>& read) {
-  const Document document(text);
+  const Document document(text, unknown == UnknownKeys::reject ? k_max_request_tokens : SIZE_MAX);
   read(JsonReader(document, unknown));
 }
 

@@ -95,8 +95,10 @@ struct SubmitAllocation {
   /// The command lasts as long as the allocation, like srun. The reply comes when the runner has
   /// started, with status 0, or when the command has failed.
   bool launch = false;
+  /// Gives the allocation back, should the launcher and the runner both die.
+  Strings cancel;
 };
-BOOST_DESCRIBE_STRUCT(SubmitAllocation, (), (folder, blobs, submission, launch))
+BOOST_DESCRIBE_STRUCT(SubmitAllocation, (), (folder, blobs, submission, launch, cancel))
 
 /// The body holds order frames for the runner.
 struct PostOrders {

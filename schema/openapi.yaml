@@ -1448,6 +1448,7 @@ components:
               submit_command: {$ref: '#/components/schemas/Strings'}
         hold_time: {type: [integer, 'null']}
         cache_size: {type: [integer, 'null']}
+        max_output: {type: [integer, 'null']}
         query_interval: {type: [integer, 'null']}
         file_delay: {type: [integer, 'null']}
         direct: {type: [boolean, 'null']}

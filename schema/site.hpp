@@ -59,6 +59,7 @@ struct SiteSettings : Resources {
 
   std::optional<Duration> hold_time;
   std::optional<ByteSize> cache_size;
+  std::optional<ByteSize> max_output;
   std::optional<Duration> query_interval;
   std::optional<Duration> file_delay;
   std::optional<bool> direct;
@@ -70,7 +71,7 @@ BOOST_DESCRIBE_STRUCT(SiteSettings, (Resources),
                        submit_command, scheduler_args, query_args, gpu_request, gpu_type_request,
                        gpu_type_names, cpu_request, mem_request, cpus_per_gpu, mem_per_gpu, setup,
                        modules, cuda_paths, env, launch_wrapper, ship_glibc, nodes, hold_time,
-                       cache_size, query_interval, file_delay, direct, holds, sshd))
+                       cache_size, max_output, query_interval, file_delay, direct, holds, sshd))
 
 constexpr Duration k_default_time_limit = 30min;
 constexpr ByteSize k_default_cache_size{5 * k_gib};

@@ -3,6 +3,7 @@
 
 #include "common/home.hpp"
 #include "server/jobs/results.hpp"
+#include "server/jobs/retention.hpp"
 #include "server/link/questions.hpp"
 #include "server/sites/sites.hpp"
 #include "server/store/migrations.hpp"
@@ -28,6 +29,9 @@ struct Gateway {
   Sites sites{home, questions, nodes, member};
   Jobs jobs{home.state / "jobs", store, blobs, sites, nodes};
   JobResults results{jobs, store, sites};
+  Retention retention{jobs, store, home.gateway_file()};
+  /// Those that it has admitted.
+  size_t connections = 0;
   Event stop_wanted;
 
   /// With a job or a hold, at that site or at any.

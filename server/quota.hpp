@@ -12,6 +12,7 @@ class Quota {
  public:
   explicit Quota(Path folder) : m_folder(std::move(folder)) {}
 
+  const Path& folder() const { return m_folder; }
   const std::optional<ByteSize>& limit() const { return m_limit; }
   void set_limit(ByteSize limit) { m_limit = limit; }
   /// `reclaim` removes what is only cached, before anything is refused.

@@ -1,10 +1,11 @@
 #!/usr/bin/env bash
-# Usage: tests/run.sh [--sanitize] [--build-only] [PYTEST_ARGUMENT...]
+# Usage: tests/run.sh [--sanitize | --thread] [--build-only] [PYTEST_ARGUMENT...]
 #
 # Installs what is missing, builds, and runs the unit tests and then the scenarios in tests/e2e.
 # What this machine cannot run is skipped with a message; with CI=true, a skip is a failure.
 #
 #   --sanitize     build with AddressSanitizer and UBSan
+#   --thread       build with ThreadSanitizer
 #   --build-only   stop before the tests
 #
 # Paths for pytest are relative to the checkout: tests/run.sh tests/e2e -k cancel
@@ -25,6 +26,7 @@ pytest=(/usr/bin/python3 -m pytest -n 4 -p no:cacheprovider
 for argument; do
   case $argument in
     --sanitize) preset=sanitize ;;
+    --thread) preset=thread ;;
     --build-only) build_only=true ;;
     -h | --help) usage; exit ;;
     *) pytest+=("$argument") ;;

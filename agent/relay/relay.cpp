@@ -26,8 +26,10 @@ Environment for_scheduler(Environment environment) {
   std::erase_if(environment, [](const auto& entry) {
     const std::string& name = entry.first;
     return name == "LANG" || name == "LANGUAGE" || name == "SLURM_TIME_FORMAT" ||
-           std::ranges::any_of(std::array{"LC_", "SQUEUE_", "SINFO_", "SCANCEL_", "SACCT_"},
-                               [&](const char* prefix) { return name.starts_with(prefix); });
+           name == "SBATCH_WAIT" || name == "SBATCH_ARRAY_INX" || name == "SBATCH_ERROR" ||
+           std::ranges::any_of(
+               std::array{"LC_", "SQUEUE_", "SINFO_", "SCANCEL_", "SACCT_", "SBATCH_GPUS"},
+               [&](const char* prefix) { return name.starts_with(prefix); });
   });
   return environment;
 }
@@ -140,7 +142,7 @@ class Relay {
     if (request.launch) {
       const Command command{
           .argv = request.submission.command, .environment = m_environment, .folder = m_root};
-      co_return co_await allocation_at(request.folder).launch(command, request.submission.script);
+      co_return co_await allocation_at(request.folder).launch(command, request);
     }
     const Execute submit{request.submission.command};
     co_return co_await handle(submit, request.submission.script);

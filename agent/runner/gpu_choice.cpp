@@ -85,13 +85,14 @@ Task<GpuChoice> choose_gpus(int count, GpuOwner owner, const Environment& schedu
                             const Environment& job, NvidiaSmi& nvidia_smi) {
   GpuChoice choice;
   const auto preset = variable(owner == GpuOwner::user ? job : scheduler, k_visible);
-  if (count == 0 || preset) {
+  // Grid Engine runs the script in a login shell, so there the preset may be from ~/.profile.
+  Strings granted = granted_by_grid_engine(scheduler);
+  if (count == 0 || (preset && (granted.empty() || owner == GpuOwner::user))) {
     choice.variables = count > 0 && owner == GpuOwner::scheduler
                            ? showing({*preset})
                            : Environment{{k_visible, count == 0 ? "" : *preset}};
     co_return choice;
   }
-  Strings granted = granted_by_grid_engine(scheduler);
   const std::vector<GpuDevice> devices = co_await nvidia_smi.devices();
   if (granted.empty()) {
     co_return devices.empty() ? GpuChoice() : pick_idlest(devices, count);

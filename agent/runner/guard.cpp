@@ -8,6 +8,7 @@
 #include <thread>
 
 #include "agent/process_table.hpp"
+#include "common/system.hpp"
 #include "schema/error.hpp"
 #include "schema/units.hpp"
 
@@ -56,6 +57,10 @@ int run_guarded(const std::function<int()>& runner) {
   }
   setpgid(0, 0);  // Out of reach of a SIGKILL to the job's process group.
   prctl(PR_SET_PDEATHSIG, k_guard_died);
+  if (own_variable("SGE_JOB_SPOOL_DIR")) {
+    // The notice of a suspension goes to every process, so the program has to inherit this.
+    std::ignore = std::signal(SIGUSR1, SIG_IGN);
+  }
   return runner();
 }
 

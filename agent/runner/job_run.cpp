@@ -8,6 +8,7 @@
 #include "agent/runner/launcher.hpp"
 #include "agent/runner/node_build.hpp"
 #include "common/files.hpp"
+#include "common/output_room.hpp"
 #include "common/system.hpp"
 #include "schema/hold.hpp"
 
@@ -48,6 +49,31 @@ std::string with_home(const std::string& path) {
 bool may_be_evicted(const ExitStatus& status) {
   return status.signal == SIGTERM || status.signal == SIGUSR2;
 }
+
+/// An alarm that, like Slurm's time limit, leaves out the time for which the job is suspended.
+class RunTimeLimit {
+ public:
+  RunTimeLimit(Interval limit, std::function<void()> action)
+      : m_left(limit), m_action(std::move(action)) {
+    await_tick();
+  }
+
+ private:
+  void await_tick() {
+    m_tick.emplace(std::min<Interval>(m_left, 1s), [this, began = Clock::now()] {
+      m_left -= std::min<Interval>(std::chrono::ceil<Interval>(Clock::now() - began), 2s);
+      if (m_left > 0s) {
+        await_tick();
+      } else {
+        m_action();
+      }
+    });
+  }
+
+  Interval m_left;
+  std::function<void()> m_action;
+  std::optional<Alarm> m_tick;
+};
 
 }  // namespace
 
@@ -171,7 +197,8 @@ Command JobRun::program_command(Environment environment) const {
 
 Task<> JobRun::run_program(JobSetup setup) {
   const JobSpec& spec = m_order.spec;
-  const Alarm limit(spec.resources.time.value(), [this] { stop(EndCause::time_limit, false); });
+  const RunTimeLimit limit(spec.resources.time.value(),
+                           [this] { stop(EndCause::time_limit, false); });
   m_started = setup.started;
   const Path program = m_workspace.path() / spec.program;
   if (setup.needs_build) {
@@ -259,14 +286,31 @@ Task<> JobRun::collect_results() {
 }
 
 void JobRun::emit(OutputStream stream, std::string_view bytes) {
+  const Path& folder = m_session.folder.path();
+  const bool is_crowding = would_crowd_disk(folder, m_ended.output_bytes, bytes.size());
   m_ended.output_bytes += bytes.size();
   m_session.exchange->send(make_frame(Output{m_order.job, stream}, bytes));
   m_instruments.hear(stream, bytes);
-  if (const auto failure = m_session.exchange->failure(); failure && m_ended.message.empty()) {
+  if (!m_ended.message.empty()) {
+    return;
+  }
+  if (const auto failure = m_session.exchange->failure()) {
     // Its output would pile up in memory, or be lost.
     m_ended.message = *failure + "; free some space there, or set the site's work_dir";
-    stop(EndCause::error, true);
+  } else if (is_crowding) {
+    m_ended.message = formatted(
+        "stopped, since its output was about to fill the disk of {}; free some space there, or set "
+        "the site's work_dir",
+        folder);
+  } else if (m_ended.output_bytes > m_order.max_output.bytes) {
+    m_ended.message = formatted(
+        "stopped after printing more than {}; have it write to a file, or raise the site's "
+        "max_output",
+        format_size(m_order.max_output.bytes));
+  } else {
+    return;
   }
+  stop(EndCause::error, true);
 }
 
 void JobRun::obey(const Frame& order) {

@@ -1,5 +1,6 @@
 #include "server/api/api_server.hpp"
 
+#include <sys/socket.h>
 #include <unistd.h>
 
 #include "common/fit/version.hpp"
@@ -17,6 +18,37 @@ namespace {
 constexpr Interval k_stranger_limit = 10s;
 /// Closing at once, with a body unread, could destroy the reply on its way.
 constexpr Interval k_linger = 1s;
+
+/// Of one user. A client has one or two, and two more for each login to a hold.
+constexpr size_t k_max_connections = 4096;
+constexpr size_t k_max_strangers = 1024;
+
+/// A connection that has not been admitted yet. When there are too many, the oldest is hung up on:
+/// turning away the newest would let idle strangers lock everyone out.
+class Stranger {
+ public:
+  explicit Stranger(int socket) : m_socket(duplicate(socket)) {
+    if (all().size() >= k_max_strangers) {
+      shutdown(all().begin()->second, SHUT_RDWR);
+      all().erase(all().begin());
+    }
+    all()[m_number] = m_socket.get();
+  }
+  Stranger(const Stranger&) = delete;
+  Stranger& operator=(const Stranger&) = delete;
+  ~Stranger() { all().erase(m_number); }
+
+ private:
+  static std::map<uint64_t, int>& all() {
+    static auto* const sockets = new std::map<uint64_t, int>;
+    return *sockets;
+  }
+
+  static inline uint64_t m_arrivals = 0;
+  uint64_t m_number = ++m_arrivals;
+  Fd m_socket;
+  Alarm m_limit{k_stranger_limit, [this] { shutdown(m_socket.get(), SHUT_RDWR); }};
+};
 
 /// Replies with what `work` throws.
 Task<> answer(Call& call, Task<> work) {
@@ -55,18 +87,21 @@ bool is_worth_auditing(const Call& call, unsigned status) {
 /// One connection, from its first request to its last.
 class Visit {
  public:
-  Visit(Admission& admission, Entrance entrance, Fd socket, std::string from)
+  Visit(Admission& admission, Entrance entrance, Fd socket, std::string from, std::unique_ptr<Stranger> stranger)
       : m_admission(admission),
         m_group(admission.owner().group),
         m_entrance(entrance),
         m_is_owner(entrance == Entrance::socket && peer_user(socket.get()) == geteuid()),
         m_from(std::move(from)),
         m_connection(std::make_shared<HttpConnection>(std::move(socket))),
-        m_limit(std::in_place, k_stranger_limit, [this] { m_connection->close(); }) {}
+        m_stranger(std::move(stranger)) {}
 
   Visit(const Visit&) = delete;
   Visit& operator=(const Visit&) = delete;
   ~Visit() {
+    if (m_counted != nullptr) {
+      --m_counted->connections;
+    }
     if (m_group != nullptr) {
       m_group->leave(*m_connection);
     }
@@ -120,7 +155,17 @@ class Visit {
   void admit(Call& call) {
     m_caller =
         m_is_owner ? Caller{&m_admission.owner()} : m_admission.identify(call.head(), m_entrance);
-    m_limit.reset();
+    if (m_counted == nullptr) {
+      if (m_caller.gateway->connections >= k_max_connections) {
+        fail(Problem::too_large,
+             "you have {} connections to the gateway, which is the limit; end some clients, or "
+             "submit with --detach",
+             k_max_connections);
+      }
+      m_counted = m_caller.gateway;
+      ++m_counted->connections;
+      m_stranger.reset();
+    }
     call.serve_from(*m_caller.gateway);
     if (m_entrance == Entrance::group) {
       m_group->enter(*m_connection, m_caller.token_hash);
@@ -177,13 +222,16 @@ class Visit {
   bool m_is_owner;
   std::string m_from;
   std::shared_ptr<HttpConnection> m_connection;
-  std::optional<Alarm> m_limit;
+  std::unique_ptr<Stranger> m_stranger;
+  /// Whose connection it counts as.
+  Gateway* m_counted = nullptr;
   /// Of the present request.
   Caller m_caller;
 };
 
 Task<> serve_connection(Admission& admission, Fd socket, Entrance entrance) {
   const std::string from = entrance == Entrance::socket ? "socket" : peer_address(socket.get());
+  auto stranger = std::make_unique<Stranger>(socket.get());
   if (entrance != Entrance::socket) {
     send_without_delay(socket.get());
     probe_patiently(socket.get());
@@ -194,7 +242,7 @@ Task<> serve_connection(Admission& admission, Fd socket, Entrance entrance) {
       co_return;
     }
   }
-  Visit visit(admission, entrance, std::move(socket), from);
+  Visit visit(admission, entrance, std::move(socket), from, std::move(stranger));
   try {
     co_await visit.serve();
   } catch (const Error& error) {

@@ -77,12 +77,17 @@ Task<> Allocation::checkpoint_if_due() {
   for (const AssignmentPtr& assignment : measured) {
     co_await assignment->job->measurements().sync();
   }
+  // Unless something is to be trimmed, a power cut costs only reading the journal again.
+  const bool trims = offset / k_segment_size > m_record.journal_offset / k_segment_size;
   m_record.journal_offset = offset;
   m_record.output_job = name;
   m_record.output_bytes = output_bytes;
-  m_store.save(m_record);
+  m_store.together([this] { m_store.save(m_record); },
+                   trims ? Durability::synced : Durability::cached);
   m_last_checkpoint = Clock::now();
-  m_link->tell(TrimJournal{m_record.folder, offset});
+  if (trims) {
+    m_link->tell(TrimJournal{m_record.folder, offset});
+  }
 }
 
 Task<ClaimResult> Allocation::claim() {

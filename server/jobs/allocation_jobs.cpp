@@ -239,7 +239,7 @@ Task<> Allocation::settle(AssignmentPtr assignment, std::optional<QueueEntry> ev
   if (!short_output) {
     co_await job.sync_output();
   }
-  m_store.together([&] {
+  const auto record_end = [&] {
     if (short_output && !short_output->bytes.empty()) {
       m_store.save_output(job.id(), *short_output);
     }
@@ -251,7 +251,14 @@ Task<> Allocation::settle(AssignmentPtr assignment, std::optional<QueueEntry> ev
           job.id(), {ended->results, ended->has_more_results, m_store.results(job.id()).fetched});
     }
     job.finish(outcome, ended ? ended->at : wall_clock());
-  });
+  };
+  const Job before = job.status();
+  try {
+    m_store.together(record_end);
+  } catch (const Error&) {
+    job.show([&](Job& status) { status = before; });  // Its end was not stored, nor its results.
+    throw;
+  }
   remove(assignment);
   m_hooks.job_ended(m_site, job.id());
 }

@@ -2,6 +2,8 @@
 
 #include <csignal>
 
+#include "common/output_room.hpp"
+
 namespace gpurun {
 namespace {
 
@@ -19,7 +21,7 @@ bool admit_output(Quota& quota, LiveJob& job, uint64_t bytes) {
   if (output_is_cut(job)) {
     return false;
   }
-  if (quota.try_claim(bytes)) {
+  if (!would_crowd_disk(quota.folder(), job.output().size(), bytes) && quota.try_claim(bytes)) {
     return true;
   }
   job.stop(SIGTERM);
@@ -29,7 +31,7 @@ bool admit_output(Quota& quota, LiveJob& job, uint64_t bytes) {
 
 Outcome outcome_of_missing_output(const LiveJob& job) {
   return output_is_cut(job)
-             ? Outcome{JobState::failed, "its output filled your quota on the gateway"}
+             ? Outcome{JobState::failed, "its output filled the gateway's disk, or your quota there"}
              : Outcome{JobState::lost, "some of its output is missing from the journal"};
 }
 

@@ -1,4 +1,5 @@
-// What becomes of a job whose output fills its user's quota: as on a full disk, the rest is lost.
+// What becomes of a job whose output fills its user's quota or the gateway's disk: it is stopped,
+// and the rest is lost.
 #pragma once
 
 #include "server/jobs/live_job.hpp"

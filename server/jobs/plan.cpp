@@ -169,6 +169,7 @@ StartJob start_order(const JobDetail& job, const Site& site, const AssignmentRec
                  .learn = assignment.learn,
                  .time_is_stated = job.spec.resources.time.has_value(),
                  .report_name = report_name_of(job)};
+  order.max_output = settings.max_output.value_or(k_default_max_output);
   order.spec.resources = job.resources;
   order.spec.modules = named_modules(job.spec, settings);
   order.spec.env.insert(settings.env.begin(), settings.env.end());

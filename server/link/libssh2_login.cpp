@@ -35,6 +35,16 @@ bool key_was_taken(int result) {
   return result == 0 || result == LIBSSH2_ERROR_PUBLICKEY_UNVERIFIED;
 }
 
+/// Each key that is offered in vain counts against the server's MaxAuthTries.
+bool may_offer(const libssh2_agent_publickey& key, const SshConfig& config) {
+  const std::string text = to_base64({reinterpret_cast<const char*>(key.blob), key.blob_len});
+  return !config.identities_only ||
+         std::ranges::any_of(config.identity_files, [&](const std::string& file) {
+           const std::string public_file = file.ends_with(".pub") ? file : file + ".pub";
+           return contains(read_file(public_file).value_or(""), text);
+         });
+}
+
 LIBSSH2_SESSION* new_session(void* owner) {
   static const int initialised = libssh2_init(0);
   LIBSSH2_SESSION* session =
@@ -229,7 +239,8 @@ bool Libssh2Login::try_agent() {
   }
   libssh2_agent_publickey* key = nullptr;
   while (libssh2_agent_get_identity(agent.get(), &key, key) == 0) {
-    if (key_was_taken(libssh2_agent_userauth(agent.get(), m_config.user.c_str(), key))) {
+    if (may_offer(*key, m_config) &&
+        key_was_taken(libssh2_agent_userauth(agent.get(), m_config.user.c_str(), key))) {
       return true;
     }
   }

@@ -61,6 +61,7 @@ Task<SshConfig> resolve_ssh_config(const SshLogin& login) {
       paths_in(values["userknownhostsfile"] + " " + values["globalknownhostsfile"]);
   const std::string& checking = values["stricthostkeychecking"];
   config.host_key_checking = checking == "false" ? "accept-new" : checking;
+  config.identities_only = values["identitiesonly"] == "yes";
   config.identity_agent = login.agent_socket;
   if (values["identityagent"].starts_with('/') || values["identityagent"] == "none") {
     config.identity_agent = values["identityagent"];

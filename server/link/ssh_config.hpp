@@ -17,6 +17,8 @@ struct SshConfig {
   /// `true`, `ask` or `accept-new`. A configured `no` counts as the last: keys are always checked.
   std::string host_key_checking;
   Strings identity_files;
+  /// Of the agent's keys, only those of `identity_files` are offered.
+  bool identities_only = false;
   std::optional<std::string> identity_agent;
   bool has_proxy = false;
   /// As in SshLogin.

@@ -55,6 +55,11 @@ const Complex* gpu_complex(const std::vector<Complex>& complexes) {
 
 void work_out_requests(const std::vector<Complex>& complexes, const Strings& environments,
                        SiteSettings& settings) {
+  // A load value fails "-w e" unless it is only wished for. Nor is it counted per slot.
+  if (const auto load = std::ranges::find(complexes, "mem_free", &Complex::name);
+      load != complexes.end() && load->consumable == "NO") {
+    settings.mem_request = {"-l", "mem_total={mem}M", "-soft", "-l", "mem_free={mem}M", "-hard"};
+  }
   const auto shared_memory = std::ranges::find_first_of(
       environments, std::array{"smp", "sharedmem", "openmp", "omp", "threaded"});
   if (const Complex* gpu = gpu_complex(complexes)) {
@@ -69,7 +74,8 @@ void work_out_requests(const std::vector<Complex>& complexes, const Strings& env
       // Then a slot is a GPU, and more cores would mean more GPUs.
       settings.gpu_request = {"-pe", *shared_memory, "{gpus}"};
       settings.cpu_request = Strings();
-      settings.mem_request = {"-l", "mem_free={mem_per_gpu}M"};
+      settings.mem_request =
+          settings.mem_request.value_or(Strings{"-l", "mem_free={mem_per_gpu}M"});
       return;
     }
   }
@@ -133,11 +139,15 @@ class GridEngine final : public Scheduler {
         read_submit_output(result, {"commlib", "timeout", "timed out", "unable to contact",
                                     "failed receiving", "unable to send"});
     answer.message = replace_all(answer.message, "; Exiting.", "");
+    if (contains(answer.message, "no suitable queues")) {
+      answer.message += " (to ask for a load value such as mem_free, add -w w to scheduler_args)";
+    }
     return answer;
   }
 
   Strings query_command(const Strings& /*names*/) const override {
-    return {"qstat", "-xml", "-u", m_user};
+    // With -s, since a .sge_qstat may choose other states.
+    return {"qstat", "-xml", "-u", m_user, "-s", "prs"};
   }
 
   std::vector<QueueEntry> read_queue(const std::string& output) const override {
@@ -170,7 +180,8 @@ class GridEngine final : public Scheduler {
         entry.reason += ": " + line.substr(stamp_end == std::string::npos ? 0 : stamp_end + 3);
       } else if (fields.size() > 2 && fields[0] == "failed") {
         entry.reason = "Grid Engine says " + join(fields, " ");
-        if (fields[1] == "37") {
+        // 44 is Univa's and Altair's "execd enforced h_rt limit".
+        if (fields[1] == "37" || fields[1] == "44") {
           entry.verdict = JobState::timed_out;
         }
       }

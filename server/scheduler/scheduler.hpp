@@ -57,6 +57,8 @@ struct Partition {
 /// What a scheduler tells about itself.
 struct Survey {
   std::vector<Partition> partitions;
+  /// Also of partitions that are hidden or down, which gpurun never chooses by itself.
+  Strings all_names;
   bool single_node = false;
   /// Request templates, where the adapter's own do not fit this site.
   SiteSettings settings;

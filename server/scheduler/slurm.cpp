@@ -21,6 +21,9 @@ constexpr std::array k_waiting_phrases = {
     Phrase{"Reservation", "waiting for a reservation"},
     Phrase{"PartitionNodeLimit", "the partition's nodes are down or drained"},
     Phrase{"PartitionDown", "the partition is down"},
+    Phrase{"InvalidAccount", "Slurm doubts its account; if this lasts, give another --account"},
+    Phrase{"QOSMaxGRESPerUser",
+           "at your limit of GPUs; if you run no other job, it will never start, so lower --gpus"},
     Phrase{"QOS", "at a limit of your quality of service"},
     Phrase{"Assoc", "at a limit of your account"},
 };
@@ -30,14 +33,15 @@ std::optional<std::string> why_never(std::string_view code) {
   if (code == "PartitionTimeLimit" || contains(code, "MaxWallDurationPerJob")) {
     return "its time limit is more than the site allows";
   }
-  if (code == "InvalidAccount" || code == "AccountNotAllowed") {
+  // Not InvalidAccount: Slurm 23.11 without slurmdbd says that of jobs that it then runs.
+  if (code == "AccountNotAllowed") {
     return "the account may not be used here, so give another --account";
   }
   const bool over_job_limit =
       contains(code, "Max") && (contains(code, "PerJob") || contains(code, "PerNode"));
   if (over_job_limit || code.starts_with("QOSMin") || code == "PartitionConfig" ||
       code == "BadConstraints" || code == "InvalidQOS" || code == "QOSNotAllowed" ||
-      code == "DependencyNeverSatisfied") {
+      code == "DependencyNeverSatisfied" || code == "MaxMemPerLimit") {
     return "it breaks a limit of the site";
   }
   return std::nullopt;
@@ -137,8 +141,13 @@ class Slurm final : public Scheduler {
   }
 
   Strings query_command(const Strings& names) const override {
-    return with_query_args({"squeue", "--noheader", "--all", "--states=all", "--user=" + m_user,
-                            "--name=" + join(names, ","), "--format=%i|%j|%T|%S|%r|%P"});
+    Strings command = {"squeue",       "--noheader",       "--all",
+                       "--states=all", "--user=" + m_user, "--format=%i|%j|%T|%S|%r|%P"};
+    // Linux takes no argument above 128 KiB.
+    if (const std::string list = join(names, ","); list.size() < 100 * k_kib) {
+      command.push_back("--name=" + list);
+    }
+    return with_query_args(command);
   }
 
   std::vector<QueueEntry> read_queue(const std::string& output) const override {
@@ -149,7 +158,10 @@ class Slurm final : public Scheduler {
         continue;  // Such as "CLUSTER: name".
       }
       QueueEntry& entry = entries.emplace_back(QueueEntry{.name = fields[1], .id = fields[0]});
-      if (fields[2] == "PENDING") {
+      if (fields[2] == "RESV_DEL_HOLD") {
+        entry.state = QueueState::stuck;
+        entry.reason = "Slurm holds the job, since its reservation has ended or was deleted";
+      } else if (fields[2] == "PENDING" || fields[2].starts_with("REQUEUE")) {
         read_waiting(fields[4], fields[3], fields.size() > 5 && contains(fields[5], ","), entry);
       } else {
         read_state(fields[2], fields[4], entry);
@@ -177,11 +189,12 @@ class Slurm final : public Scheduler {
   }
 
   std::vector<Strings> survey_commands() const override {
-    return {with_query_args({"sinfo", "--noheader", "--format=%P|%a|%l|%G|%D"})};
+    return {with_query_args({"sinfo", "--noheader", "--format=%P|%a|%l|%G|%D"}),
+            with_query_args({"sinfo", "--noheader", "--all", "--format=%R"})};
   }
 
   Survey read_survey(const Strings& outputs) const override {
-    Survey survey;
+    Survey survey{.all_names = outputs.size() > 1 ? words(outputs[1]) : Strings()};
     for (const auto& line : words(outputs.at(0), "\n")) {
       const Strings fields = split(line, '|');
       if (fields.size() < 5 || fields[1] != "up") {

@@ -20,7 +20,8 @@ void adopt_partition(const Survey& survey, const SiteSettings& known, SiteSettin
   if (known.partition) {
     const auto named = std::ranges::find(survey.partitions, *known.partition, &Partition::name);
     partition = named == survey.partitions.end() ? nullptr : &*named;
-    if (partition == nullptr && settings.partition && is_word(*settings.partition, "_-.")) {
+    if (partition == nullptr && settings.partition && is_word(*settings.partition, "_-.") &&
+        std::ranges::count(survey.all_names, *settings.partition) == 0) {
       fail(Problem::invalid, "there is no partition {}; the site has: {}", *settings.partition,
            describe(survey.partitions));
     }

@@ -1,18 +1,12 @@
 #include "server/store/blob_store.hpp"
 
 #include "common/files.hpp"
-#include "common/toml.hpp"
-#include "schema/site.hpp"
+#include "server/gateway_settings.hpp"
 
 namespace gpurun {
 namespace {
 
 constexpr uint64_t k_disk_block = 4 * k_kib;
-
-struct GatewaySettings {
-  ByteSize cache_size = k_default_cache_size;
-};
-BOOST_DESCRIBE_STRUCT(GatewaySettings, (), (cache_size))
 
 }  // namespace
 
@@ -27,8 +21,7 @@ BlobStore::BlobStore(const Home& home)
       m_folder(home.state / "blobs"),
       m_settings_file(home.gateway_file()),
       m_quota(home.state) {
-  GatewaySettings settings;
-  load_toml(m_settings_file, settings);  // So that a mistake in it is reported at the start.
+  GatewaySettings::load(m_settings_file);  // So that a mistake in it is reported at the start.
 }
 
 PartialBlob BlobStore::begin(const Blob& blob) {
@@ -51,8 +44,7 @@ Task<> BlobStore::write_durably(std::function<void()> write) const {
 }
 
 Task<> BlobStore::trim_if_due(std::function<std::set<std::string>()> needed) {
-  GatewaySettings settings;
-  load_toml(m_settings_file, settings);
+  GatewaySettings settings = GatewaySettings::load(m_settings_file);
   if (const auto& quota = m_quota.limit()) {
     settings.cache_size.bytes = std::min(settings.cache_size.bytes, quota->bytes / 2);
   }

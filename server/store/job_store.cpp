@@ -187,6 +187,20 @@ JobPage JobStore::list(const JobFilter& filter) const {
   return page;
 }
 
+Strings JobStore::expired(int64_t keep, Timestamp cutoff, size_t most) const {
+  // Ids grow with time, so nothing is read beyond the first job that is young.
+  const auto rows = m_database.execute(
+      "SELECT id FROM jobs WHERE id <= (SELECT id FROM jobs ORDER BY id DESC LIMIT 1 OFFSET ?1) "
+      "AND id < coalesce((SELECT id FROM jobs WHERE json_extract(status, '$.created_at') >= "
+      "json_extract(?2, '$') ORDER BY id LIMIT 1), 1e18) "
+      "AND json_extract(status, '$.ended_at') < json_extract(?2, '$') "
+      "AND json_extract(status, '$.folder') IS NULL ORDER BY id LIMIT ?3",
+      keep, to_json(cutoff), static_cast<int64_t>(most));
+  Strings ids;
+  std::ranges::transform(rows, std::back_inserter(ids), [](const Strings& row) { return row[0]; });
+  return ids;
+}
+
 void JobStore::save(const AllocationRecord& allocation) {
   m_database.execute("INSERT OR REPLACE INTO allocations VALUES (?, ?)", allocation.name,
                      to_json(allocation));

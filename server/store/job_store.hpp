@@ -44,6 +44,9 @@ class JobStore {
   JobDetail detail(const Job& status) const;
   /// Newest first. A search's page may be short, or empty, and still have a next one.
   JobPage list(const JobFilter& filter) const;
+  /// Oldest first: jobs that were made and ended before `cutoff`, are not among the `keep` newest,
+  /// and have no files left at their site.
+  Strings expired(int64_t keep, Timestamp cutoff, size_t most) const;
 
   void save(const AllocationRecord& allocation);
   void remove_allocation(const std::string& name);

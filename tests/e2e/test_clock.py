@@ -8,7 +8,7 @@ import pytest
 
 from support.sites import ClusterSite
 from support.ssh import TRANSPORTS
-from support.waiting import kill
+from support.waiting import eventually, kill
 
 HOUR = 3600
 
@@ -41,6 +41,31 @@ def test_a_wrong_or_stepping_clock_changes_nothing(gpurun, new_account, shift_cl
     shift_clock(48 * HOUR)
     second.open()
     assert client.finish().out == "a\nb\nc\n"
+
+
+def test_old_jobs_go_unless_they_are_the_newest_or_have_results(gpurun, site, shift_clock):
+    gpurun.write(gpurun.home / "gateway.toml", "keep_jobs = 1")
+
+    def listed_after(days):
+        gpurun.stop_gateway()
+        shift_clock(days * 24 * HOUR)
+        return lambda: {job["id"] for job in gpurun.json("ls")}
+
+    shift_clock(0)
+    gpurun("wait", unfetched := gpurun.detach(gpurun.script("echo 42 >answer")))
+    gpurun("wait", old := gpurun.detach("./probe"))
+    running = gpurun.detach("./probe", "hang")
+    listed_after(2)
+    young, newest = gpurun.detach("./probe"), gpurun.detach("./probe")
+
+    listed = listed_after(91)
+    eventually(lambda: old not in listed(), "the old job to be removed")
+    assert listed() == {unfetched, running, young, newest}
+    listed = listed_after(900)
+    eventually(lambda: young not in listed(), "the next job to be removed")
+    assert listed() == {unfetched, running, newest}
+    gpurun("fetch", unfetched)
+    assert gpurun.read("answer") == "42\n"
 
 
 def test_a_clock_that_is_behind_a_new_certificate_still_logs_in(group, gpurun, shift_clock):

@@ -55,6 +55,8 @@ def test_the_program_starts_with_default_signal_handling_and_three_descriptors(g
     status = gpurun("submit", "--remote", "/bin/cat", "/proc/self/status").out
     masks = dict(line.split(":\t", 1) for line in status.splitlines())
     standard_signals = (1 << 31) - 1  # glibc keeps the next two to itself
+    if site.name != "local":
+        standard_signals -= 1 << (signal.SIGUSR1 - 1)  # Grid Engine's notice of a suspension
     assert (int(masks["SigIgn"], 16) | int(masks["SigBlk"], 16)) & standard_signals == 0
     # The fourth is the one that ls reads the list through.
     assert gpurun("submit", "--remote", "/bin/ls", "/proc/self/fd").out.split() == list("0123")

@@ -63,3 +63,21 @@ def test_in_mid_run(gpurun, site):
     assert str(site.disk) in client.err and "No space" in client.err
     is_a_true_beginning = (b"a\n" + data).startswith(client.stdout)
     assert is_a_true_beginning
+
+
+def test_under_the_gateway_as_a_job_ends(gpurun, new_account):
+    gpurun.state.mkdir(parents=True)
+    administer("mount", "-t", "tmpfs", "-o", "size=32m,mode=700", "disk", gpurun.state)
+    try:
+        gate = ClusterSite(gpurun, new_account(), "slurm").add().gate()
+        script = gpurun.script(f"echo a; until [ -e {gate} ]; do sleep .1; done; echo 42 >answer")
+        client = gpurun.start("submit", script).expect("a\n")
+        administer("dd", "if=/dev/zero", f"of={gpurun.state}/filler", check=False)
+        gate.open()
+        eventually(lambda: "disk is full" in str(gpurun.job("1")), "the full disk to be noticed")
+        (gpurun.state / "filler").unlink()
+        client.finish()
+        assert (gpurun.folder / "answer").read_text() == "42\n"
+    finally:
+        gpurun.close()
+        administer("umount", "--lazy", gpurun.state)

@@ -74,3 +74,11 @@ def test_a_start_up_file_cannot_widen_the_grant(gpurun, site):
     site.account.add_to_profile("export CUDA_VISIBLE_DEVICES=0,1,2,3")
     visible = gpurun("submit", *SHOW, "--gpu-type", "h100").out
     assert len(indices(visible)) == 1 and indices(visible)[0] >= 16
+
+
+@on("sge-bash")
+def test_a_start_up_file_cannot_override_grid_engines_grant(gpurun, site):
+    install_gpus(site, 0, 0, 0, 0)
+    preset_in_jobs(site, "SGE_HGR_gpu", "gpu2")
+    site.account.write(".profile", "export CUDA_VISIBLE_DEVICES=0,1,2,3\n")
+    assert gpurun("submit", *SHOW).out == "2\n"

@@ -86,6 +86,20 @@ def test_a_job_whose_launcher_is_killed_ends_truly_and_frees_its_gpu(gpurun, sit
 
 
 @on("slurm-bash")
+def test_the_gpu_is_given_back_if_launcher_and_runner_are_both_killed(gpurun, site):
+    site.configure(query_interval="1s", file_delay="1s")
+    client = submit_now(gpurun, site, "say", "up", "hang").expect("up\n")
+    eventually(lambda: any(r.connections("tcp") for r in site.account.agents("run")), "a dial")
+    doomed = [p for p in site.account.processes() if p.name() in (*LAUNCHERS, "probe")]
+    doomed += site.account.agents("run")
+    for process in doomed:
+        process.suspend()
+    kill(*doomed)
+    assert "is lost" in client.finish(125).err
+    site.await_nothing_queued()
+
+
+@on("slurm-bash")
 def test_a_hold_is_always_a_batch_job(gpurun, site):
     command = gpurun.json("submit", "--dry-run", "--now", "./probe")["command"]
     assert command[0] == "srun" and "--gres=gpu:1" in command

@@ -1,11 +1,13 @@
 """What the scheduler is asked for, and what happens when it waits, refuses or falters."""
 
 import re
+import signal
+import time
 
 import pytest
 
 from support.cluster import administer
-from support.sites import BOTH, on
+from support.sites import BOTH, ClusterSite, on
 from support.waiting import eventually
 
 REQUEST = ["--gpus", 2, "--cpus", 2, "--mem", "6G", "--time", "90m", "--account", "physics"]
@@ -175,3 +177,47 @@ def test_a_dry_run_shows_the_command_and_the_script_and_does_nothing(gpurun, sit
     assert "#!/" in plan
     assert gpurun.json("submit", "--dry-run", "./probe")["command"][0] == site.scheduler.submit
     assert (gpurun.json("ls"), site.queued(), site.leftovers()) == ([], [], [])
+
+
+@on("sge-bash")
+def test_a_program_survives_the_notice_of_a_suspension(gpurun, site):
+    gate = site.gate()
+    client = gpurun.start("submit", "./probe", "say", "a", "await", gate, "say", "b").expect("a\n")
+    (program,) = (p for p in site.account.processes() if p.info["cmdline"][0].endswith("probe"))
+    program.send_signal(signal.SIGUSR1)  # as `qmod -sj` does, a minute before it stops the job
+    gate.open()
+    assert client.finish().out == "a\nb\n"
+
+
+@on("slurm-bash")
+def test_a_suspension_does_not_use_up_the_time_limit(gpurun, site):
+    gate = site.gate()
+    client = gpurun.start("submit", "./probe", "say", "a", "await", gate, "--time", "10s")
+    client.expect("a\n")
+    scheduler_id = gpurun.job()["scheduler_id"]
+    administer("scontrol", "suspend", scheduler_id)
+    time.sleep(11)
+    administer("scontrol", "resume", scheduler_id)
+    time.sleep(1)
+    gate.open()
+    client.finish()
+
+
+@on("sge-bash")
+def test_the_users_qstat_defaults_hide_no_job(gpurun, site):
+    site.configure(query_interval="1s")
+    site.account.write(".sge_qstat", "-s r\n")
+    job = gpurun.detach("./probe", site.held)
+    eventually(lambda: gpurun.job(job)["reason"], "a reason")
+    assert gpurun.job(job)["state"] == "queued"
+
+
+def test_the_users_sbatch_defaults_do_not_reshape_the_job(gpurun, new_account):
+    account = new_account()
+    account.add_to_profile(
+        "export SBATCH_WAIT=1 SBATCH_ARRAY_INX=0-2 SBATCH_ERROR=/no/such SBATCH_GPUS=2"
+    )
+    site = ClusterSite(gpurun, account, "slurm").add()
+    job = gpurun.detach("./probe", site.held)
+    assert len(site.queued()) == 1
+    gpurun("cancel", job)

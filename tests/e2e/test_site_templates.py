@@ -131,3 +131,18 @@ def test_a_sites_file_from_windows_is_read_and_a_wrong_key_is_named(gpurun):
     gpurun.write(file, "\r\n".join([*lines, 'drivre = "525"']))
     message = gpurun.refusal("site", "show")
     assert "box.toml, line 4" in message and "drivre" in message
+
+
+def test_memory_can_be_asked_for_where_it_is_only_a_load_value(gpurun, new_account):
+    site = ClusterSite(gpurun, new_account(), "sge")
+    site.account.add_command("qconf", '/usr/bin/qconf "$@" | grep -v "^rmem "')
+    site.add()
+    assert gpurun("submit", "./probe", "say", "hi", "--mem", "10M").out == "hi\n"
+    assert "--mem" in gpurun.refusal("submit", "./probe", "--mem", "9000G")
+
+
+def test_add_takes_a_hidden_partition_by_name(gpurun, new_account):
+    site = ClusterSite(gpurun, new_account(), "slurm")
+    hiding = '[[ $* == *--all* ]] && exec /usr/bin/sinfo "$@"; /usr/bin/sinfo "$@" | grep -v ^small'
+    site.account.add_command("sinfo", hiding)
+    site.add("--partition", "small")

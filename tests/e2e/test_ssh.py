@@ -196,3 +196,19 @@ def test_a_jump_host_in_the_users_config_is_used(gpurun, login):
     gpurun(*login.add)
     assert login.server.logins() == 2
     assert gpurun("submit", "./probe", "say", "through").out == "through\n"
+
+
+def test_identities_only_keeps_a_full_agent_from_using_up_the_tries(gpurun, login):
+    config = login.serve().files.config
+    config.write_text(config.read_text() + " IdentitiesOnly yes\n")
+    socket = gpurun.root / "agent.sock"
+    with subprocess.Popen(["ssh-agent", "-D", "-a", socket], stdout=subprocess.DEVNULL) as agent:
+        try:
+            eventually(socket.exists, "ssh-agent to listen")
+            for key in (gpurun.root / f"other{number}" for number in range(7)):
+                administer("ssh-keygen", "-t", "ed25519", "-N", "", "-f", key)
+                administer("env", f"SSH_AUTH_SOCK={socket}", "ssh-add", key)
+            gpurun.env["SSH_AUTH_SOCK"] = str(socket)
+            gpurun(*login.add)
+        finally:
+            agent.terminate()

@@ -18,7 +18,7 @@ import psutil
 from support.waiting import PATIENCE, await_exit, eventually, kill
 
 KNOWN_LEAKS = Path(__file__).parent / "known_leaks.txt"
-SANITIZER_REPORT = re.compile(r"(Address|Leak|UndefinedBehavior)Sanitizer|: runtime error: ")
+SANITIZER_REPORT = re.compile(r"(Address|Leak|Thread|UndefinedBehavior)Sanitizer|: runtime error: ")
 ACTIVE_STATES = ("staging", "queued", "running")
 
 
@@ -151,7 +151,7 @@ class Gpurun:
             "LANG": "C.UTF-8",
             "TERM": "xterm",
         }
-        for name in ("ASAN_OPTIONS", "UBSAN_OPTIONS"):
+        for name in ("ASAN_OPTIONS", "TSAN_OPTIONS", "UBSAN_OPTIONS"):
             self.env[name] = f"{os.environ.get(name, '')}:log_path={root}/sanitizer"
         self.env["LSAN_OPTIONS"] = f"suppressions='{KNOWN_LEAKS}':print_suppressions=0"
 

@@ -78,6 +78,9 @@ TEST(Slurm, TellsWaitingFromStuckFromEnded) {
       {"PENDING", "QOSMaxJobsPerUserLimit", QueueState::waiting},
       {"PENDING", "PartitionTimeLimit", QueueState::stuck},
       {"PENDING", "QOSMaxGRESPerJob", QueueState::stuck},
+      {"PENDING", "MaxMemPerLimit", QueueState::stuck},
+      {"RESV_DEL_HOLD", "Reservation r1 was deleted", QueueState::stuck},
+      {"REQUEUE_HOLD", "job requeued in held state", QueueState::waiting},
       {"COMPLETING", "None", QueueState::ending},
       {"FAILED", "JobLaunchFailure", QueueState::ended},
       {"OUT_OF_MEMORY", "OutOfMemory", QueueState::ended},
@@ -92,8 +95,20 @@ TEST(Slurm, DrainedNodesAreOnlyAWait) {
   EXPECT_EQ(in_squeue("PENDING", "PartitionNodeLimit").state, QueueState::waiting);
 }
 
+TEST(Slurm, AnInvalidAccountMayPass) {
+  EXPECT_EQ(in_squeue("PENDING", "InvalidAccount").state, QueueState::waiting);
+  EXPECT_THAT(in_squeue("PENDING", "InvalidAccount").reason, HasSubstr("--account"));
+}
+
 TEST(Slurm, OnePartitionsLimitStopsNoJobThatHasAnother) {
   EXPECT_EQ(in_squeue("PENDING", "PartitionTimeLimit", "short,long").state, QueueState::waiting);
+}
+
+TEST(Slurm, AsksAboutAnyNumberOfJobs) {
+  const Strings names(6000, "gpurun-0123456789abcdef");
+  for (const std::string& argument : slurm()->query_command(names)) {
+    EXPECT_LT(argument.size(), 128 * k_kib);
+  }
 }
 
 TEST(Slurm, SaysWhyAJobWaitsAndUntilWhen) {
@@ -166,6 +181,7 @@ TEST(GridEngine, FindsOutWhyAJobFailed) {
       ": can't open output file");
   EXPECT_EQ(inquire("failed       37  : qmaster enforced h_rt, h_cpu, or h_vmem limit\n").verdict,
             JobState::timed_out);
+  EXPECT_EQ(inquire("failed       44  : execd enforced h_rt limit\n").verdict, JobState::timed_out);
   EXPECT_FALSE(inquire("failed       100 : assumedly after job\nexit_status  137\n").verdict);
 }
 
