@@ -8,7 +8,6 @@
 
 namespace gpurun {
 
-
 class JournalWriter {
  public:
   explicit JournalWriter(Path folder) : m_folder(std::move(folder)) {}

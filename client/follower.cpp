@@ -24,7 +24,8 @@ class Follower {
       if (m_failures++ > k_max_reconnections) {
         fail(Problem::disconnected,
              "the gateway keeps dropping job {0}; see the log that 'gpurun gateway status' names, "
-             "then try 'gpurun logs -f {0}'", m_id);
+             "then try 'gpurun logs -f {0}'",
+             m_id);
       }
       try {
         co_await follow_one_connection();

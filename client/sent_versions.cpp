@@ -18,9 +18,12 @@ SentVersions::SentVersions(const Path& folder, std::map<std::string, Strings> na
 std::vector<OutgoingBlob> SentVersions::prepare(const BlobSources& sources) const {
   std::vector<OutgoingBlob> blobs;
   BlobSources fresh;
+  uint64_t kept_size = 0;
   for (const BlobSource* source : sources) {
     const Blob& blob = source->blob;
-    const bool is_kept = blob.size <= k_largest_kept || source->path.empty();
+    const bool fits = blob.size <= k_largest_kept && kept_size + blob.size <= k_sent_cache_size;
+    const bool is_kept = fits || source->path.empty();
+    kept_size += is_kept ? blob.size : 0;
     blobs.push_back(
         {{blob, is_kept ? m_blobs.path_of(blob.sha256) : source->path}, base_for(blob)});
     m_blobs.touch({blob});

@@ -14,9 +14,13 @@
 namespace gpurun {
 namespace {
 
-constexpr std::array k_gdbserver_names = {"cuda-gdbserver", "gdbserver"};
 const char* const k_meeting_variable = "GPURUN_MEETING";
-const char* const k_debuggee_variable = "GPURUN_DEBUGGEE";
+/// Linux refuses a longer variable than 128 KiB, though the arguments may be longer together.
+constexpr size_t k_debuggee_piece = 100 * k_kib;
+
+std::string debuggee_variable(size_t piece) {
+  return formatted("GPURUN_DEBUGGEE_{}", piece);
+}
 
 struct Debuggee {
   Strings argv;
@@ -79,7 +83,9 @@ Task<int> greet_debugger(Path place, ServerCall call) {
   append(argv, call.options);
   Strings operands = call.operands;
   if (call.starts_program_plainly()) {
-    const auto program = find_program(operands[0], ".:" + own_variable("PATH").value_or(""));
+    // A gdbserver looks in the current folder first; `--remote NAME` means the PATH alone.
+    const auto program =
+        find_program(operands[0], (call.port != 0 ? ".:" : "") + own_variable("PATH").value_or(""));
     if (!program || !file_exists(*program)) {
       fail(Problem::not_found, "there is no {} on {}; check the path", operands[0], host_name());
     }
@@ -87,7 +93,10 @@ Task<int> greet_debugger(Path place, ServerCall call) {
     const Debuggee debuggee{operands, inheritable(STDIN_FILENO), inheritable(STDOUT_FILENO),
                             inheritable(open_file(own_executable(), O_PATH).get()),
                             own_variable("SHELL")};
-    environment[k_debuggee_variable] = to_json(debuggee);
+    const std::string json = to_json(debuggee);
+    for (size_t done = 0; done < json.size(); done += k_debuggee_piece) {
+      environment[debuggee_variable(done / k_debuggee_piece)] = json.substr(done, k_debuggee_piece);
+    }
     environment["SHELL"] = "/bin/sh";  // The user's might read start-up files.
     // Some releases give these words to a shell, and some do not.
     append(argv, {"--wrapper", formatted("/proc/self/fd/{}", debuggee.agent), "debuggee", "--"});
@@ -180,8 +189,11 @@ void stand_in_for_gdbserver(const Strings& arguments) {
 
 void start_debuggee() {
   Environment environment = current_environment();
-  const auto debuggee = from_json<Debuggee>(environment[k_debuggee_variable]);
-  environment.erase(k_debuggee_variable);
+  std::string json;
+  for (size_t piece = 0; const auto part = environment.extract(debuggee_variable(piece)); ++piece) {
+    json += part.mapped();
+  }
+  const auto debuggee = from_json<Debuggee>(json);
   environment["SHELL"] = debuggee.shell.value_or("/bin/sh");
   dup2(debuggee.in, STDIN_FILENO);
   dup2(debuggee.out, STDOUT_FILENO);

@@ -5,6 +5,8 @@
 
 namespace gpurun {
 
+inline constexpr std::array k_gdbserver_names = {"cuda-gdbserver", "gdbserver"};
+
 /// cuda-gdbserver if that PATH has one, else gdbserver; never a stand-in.
 std::optional<Path> find_gdbserver(const Environment& environment);
 [[noreturn]] void fail_without_gdbserver();

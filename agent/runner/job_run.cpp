@@ -7,6 +7,7 @@
 #include "agent/debug/debug_job.hpp"
 #include "agent/runner/launcher.hpp"
 #include "agent/runner/node_build.hpp"
+#include "agent/runner/run_time_limit.hpp"
 #include "common/files.hpp"
 #include "common/output_room.hpp"
 #include "common/system.hpp"
@@ -49,31 +50,6 @@ std::string with_home(const std::string& path) {
 bool may_be_evicted(const ExitStatus& status) {
   return status.signal == SIGTERM || status.signal == SIGUSR2;
 }
-
-/// An alarm that, like Slurm's time limit, leaves out the time for which the job is suspended.
-class RunTimeLimit {
- public:
-  RunTimeLimit(Interval limit, std::function<void()> action)
-      : m_left(limit), m_action(std::move(action)) {
-    await_tick();
-  }
-
- private:
-  void await_tick() {
-    m_tick.emplace(std::min<Interval>(m_left, 1s), [this, began = Clock::now()] {
-      m_left -= std::min<Interval>(std::chrono::ceil<Interval>(Clock::now() - began), 2s);
-      if (m_left > 0s) {
-        await_tick();
-      } else {
-        m_action();
-      }
-    });
-  }
-
-  Interval m_left;
-  std::function<void()> m_action;
-  std::optional<Alarm> m_tick;
-};
 
 }  // namespace
 

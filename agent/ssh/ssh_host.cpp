@@ -9,6 +9,7 @@
 #include "agent/debug/meeting.hpp"
 #include "agent/runner/environment_fit.hpp"
 #include "agent/ssh/sshd.hpp"
+#include "agent/ssh/user_shell.hpp"
 #include "common/files.hpp"
 #include "common/sha256.hpp"
 #include "common/system.hpp"
@@ -51,6 +52,7 @@ Task<> write_session_setup(const AllocationFolder& allocation, const SshHostOrde
   lay_over(setup.environment, order.gpu_variables);
   offer_gdbserver_stand_ins(folder / "bin", meeting_place(allocation, order.request.meeting),
                             setup.environment);
+  write_start_up_files(folder, folder / "bin");
   write_file(folder / k_session_file, to_json(setup), k_private_file, Durability::cached);
 }
 
@@ -110,13 +112,11 @@ void start_ssh_session(const Path& folder) {
     }
   }
   const auto asked = environment.extract("SSH_ORIGINAL_COMMAND");
-  Strings argv = {variable(environment, "SHELL").value_or("/bin/sh")};
-  if (asked && asked.mapped() == k_sftp_command) {
-    argv = {find_sftp_server()};
-  } else if (asked) {
-    append(argv, {"-c", asked.mapped()});
+  const auto line = asked ? std::optional(asked.mapped()) : std::nullopt;
+  if (line == k_sftp_command) {
+    become({.argv = {find_sftp_server()}, .environment = environment});
   }
-  become({.argv = argv, .environment = environment});
+  become(user_shell(folder, environment, line));
 }
 
 }  // namespace gpurun

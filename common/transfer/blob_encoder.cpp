@@ -17,7 +17,9 @@ constexpr uint64_t k_min_delta_size = 4 * k_kib;
 constexpr size_t k_max_batch_count = 1000;
 
 [[noreturn]] void fail_damaged(const LocalBlob& file) {
-  fail(Problem::system, "{} is damaged; remove it and submit again", file.path);
+  fail(Problem::system,
+       "{} is damaged or has changed; submit again, after removing it if it is gpurun's own copy",
+       file.path);
 }
 
 }  // namespace

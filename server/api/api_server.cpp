@@ -87,7 +87,8 @@ bool is_worth_auditing(const Call& call, unsigned status) {
 /// One connection, from its first request to its last.
 class Visit {
  public:
-  Visit(Admission& admission, Entrance entrance, Fd socket, std::string from, std::unique_ptr<Stranger> stranger)
+  Visit(Admission& admission, Entrance entrance, Fd socket, std::string from,
+        std::unique_ptr<Stranger> stranger)
       : m_admission(admission),
         m_group(admission.owner().group),
         m_entrance(entrance),

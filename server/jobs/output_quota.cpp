@@ -31,7 +31,8 @@ bool admit_output(Quota& quota, LiveJob& job, uint64_t bytes) {
 
 Outcome outcome_of_missing_output(const LiveJob& job) {
   return output_is_cut(job)
-             ? Outcome{JobState::failed, "its output filled the gateway's disk, or your quota there"}
+             ? Outcome{JobState::failed,
+                       "its output filled the gateway's disk, or your quota there"}
              : Outcome{JobState::lost, "some of its output is missing from the journal"};
 }
 

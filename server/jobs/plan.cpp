@@ -36,9 +36,12 @@ void require_profiler(const JobSpec& spec, const Site& site, const std::vector<N
     fail(Problem::refused, "{}", k_no_tracer);
   }
 #endif
+  const bool has_own_toolkit =
+      std::ranges::any_of(std::array{"PATH", "CUDA_HOME", "CUDA_PATH", "CUDA_ROOT"},
+                          [&](const char* name) { return spec.env.contains(name); });
   const bool may_refuse = tool != ProfileTool::tracer && tool != ProfileTool::nvprof &&
                           named_modules(spec, site.settings()).empty() &&
-                          site.settings().launch_wrapper.empty() && !spec.env.contains("PATH") &&
+                          site.settings().launch_wrapper.empty() && !has_own_toolkit &&
                           site.name() != k_local_site &&
                           (!spec.needs || spec.needs->check != FitCheck::off);
   if (may_refuse && lack_tool(kinds, tool, wall_clock())) {

@@ -14,7 +14,10 @@ esac
 # A newly installed agent may take a while to show on this node.
 waited=0
 until [ -x "$agent" ]; do
-  [ $waited -lt {3} ] || {{ echo "$agent cannot be run on $(uname -n)" >&2; exit 1; }}
+  [ $waited -lt {3} ] || {{
+    echo "$agent cannot be run on $(uname -n); set the site's work_dir to a folder that it mounts" >&2
+    exit 1
+  }}
   sleep 1
   waited=$((waited + 1))
 done

@@ -27,3 +27,9 @@ enable_language(ASM)
 configure_file(archive.S.in archive.S @ONLY)
 add_library(gpurun_dashboard STATIC ${CMAKE_CURRENT_BINARY_DIR}/archive.S)
 set_source_files_properties(${CMAKE_CURRENT_BINARY_DIR}/archive.S PROPERTIES OBJECT_DEPENDS ${archive})
+
+foreach(package @xterm/addon-fit @xterm/addon-search @xterm/xterm preact uplot)
+  cmake_path(GET package FILENAME name)
+  install(FILES ${CMAKE_CURRENT_BINARY_DIR}/node_modules/${package}/LICENSE
+    DESTINATION share/doc/gpurun/licences RENAME ${name})
+endforeach()

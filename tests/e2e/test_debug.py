@@ -34,7 +34,7 @@ def await_port(server):
 
 @on(*BOTH)
 def test_gdb_stops_in_the_program_whose_streams_and_arguments_are_as_ever(gpurun, site, program):
-    arguments = ["two words", "$HOME * 'a\" !", ""]
+    arguments = ["two words", "$HOME * 'a\" !", "", "x" * 70_000, "y" * 70_000]
     result = gpurun("debug", *gdb_options(*STEPS), program, *arguments)
     assert_stepped_through(result.out)
     assert re.findall(r"(?m)^argument <(.*)>$", result.out) == arguments
@@ -51,6 +51,11 @@ def test_at_a_terminal_ctrl_c_stops_the_program_and_not_the_session(gpurun, site
     session.answer(r"\(gdb\)", "print twice(4)").expect("= 8")
     session.answer(r"\(gdb\)", "quit 3").answer("Quit anyway", "y").finish(3)
     assert gpurun.job()["ended_at"]
+
+
+def test_a_remote_program_is_not_taken_from_the_folder(gpurun, site, program):
+    gpurun.script("echo mine", name="echo")
+    assert "theirs\n" in gpurun("debug", *gdb_options("continue"), "--remote", "echo", "theirs").out
 
 
 def test_stdin_comes_from_a_file_since_gdb_has_the_keyboard(gpurun, site, program):

@@ -7,7 +7,7 @@ import subprocess
 
 import pytest
 
-from support.cluster import BED
+from support.cluster import BED, administer
 from support.debugging import (
     STEPS,
     assert_stepped_through,
@@ -166,6 +166,22 @@ def test_two_users_on_one_node_debug_on_the_same_port(gpurun, site, new_account)
     assert_stepped_through(gpurun.shell(f"unshare --net {laptop}").finish().out)
     assert_stepped_through(start_gdb(gpurun, f"127.0.0.1:{port}", *STEPS).finish().out)
     assert "twice gives 42" in first.finish().out
+
+
+@on("slurm-bash")
+def test_a_path_from_a_start_up_file_opens_no_port_on_the_node(gpurun, site):
+    for name in (".bashrc", ".zshrc"):
+        site.account.write(name, "export PATH=/usr/bin:$PATH OWN=read\n")
+    site.account.write(".cshrc", "setenv PATH /usr/bin:$PATH; setenv OWN read\n")
+    for shell in ("bash", "zsh", "tcsh"):
+        administer(
+            "flock", BED / "run/useradd.lock", "usermod", "-s", f"/bin/{shell}", site.account.name
+        )
+        login = gpurun.terminal("ssh")
+        login.sendline(f"echo $SHELL $OWN $HOME; gdbserver :{free_port()} /bin/true")
+        login.expect(f"/{shell} read {site.account.home}\r")
+        login.expect("Listening on port")
+        assert listening_programs(site.account) == ["relay"]
 
 
 @on("slurm-bash")

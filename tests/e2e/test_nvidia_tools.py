@@ -140,3 +140,4 @@ def test_a_missing_tool_is_named_before_queueing_once_that_is_known(gpurun, site
     gpurun("site", "probe", "--partition", "small")
     assert "compute-sanitizer is in none" in gpurun.refusal(*command, "--sanitize")
     assert submissions() == 3
+    gpurun(*command, "--sanitize", "--env", "CUDA_HOME=/opt/my-cuda", "--dry-run")

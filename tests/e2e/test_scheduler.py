@@ -7,6 +7,7 @@ import time
 import pytest
 
 from support.cluster import administer
+from support.nodes import add_entrance, intercept_submissions
 from support.sites import BOTH, ClusterSite, on
 from support.waiting import eventually
 
@@ -136,13 +137,14 @@ def test_a_failed_and_an_empty_query_change_nothing(gpurun, site):
     gpurun("wait", job)
 
 
-@on("slurm-bash")
+@on(*BOTH)
 def test_one_query_covers_all_jobs(gpurun, site):
     site.configure(query_interval="1s")
-    for _ in range(10):
+    for _ in range(50):
         gpurun.detach("./probe", site.held)
     times = site.marks()
-    site.account.add_command("squeue", f'date +%s%3N >>{times}; exec /usr/bin/squeue "$@"')
+    query = site.scheduler.query
+    site.account.add_command(query, f'date +%s%3N >>{times}; exec /usr/bin/{query} "$@"')
     first, *_, last = times.wait(8)
     # A query for each job would bunch them together; load can only spread them.
     assert last - first > 1500
@@ -221,3 +223,22 @@ def test_the_users_sbatch_defaults_do_not_reshape_the_job(gpurun, new_account):
     job = gpurun.detach("./probe", site.held)
     assert len(site.queued()) == 1
     gpurun("cancel", job)
+
+
+@on("sge-bash")
+def test_a_failure_that_qacct_pairs_with_status_0_is_no_success(gpurun, site):
+    site.configure(query_interval="1s")
+    record = "failed       27  : searching requested shell\nexit_status  0"
+    site.account.add_command("qacct", f"echo '{record}'")
+    job = gpurun.detach("./probe", site.held)
+    site.scheduler.delete(*site.queued())
+    assert "failed 27 : searching requested shell" in gpurun("wait", job, status=125).err
+
+
+@on("slurm-bash")
+def test_a_node_that_does_not_mount_the_work_folder_fails_with_that_reason(gpurun, site):
+    site.configure(query_interval="1s", file_delay="1s")
+    add_entrance(site, f"mount -t tmpfs none {site.root}")
+    intercept_submissions(site)
+    assert f"{site.root}" in (message := gpurun.refusal("submit", "./probe"))
+    assert "work_dir" in message
