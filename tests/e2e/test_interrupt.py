@@ -107,7 +107,8 @@ def test_closing_the_terminal_leaves_the_job_and_the_gateway_that_it_started(gpu
     terminal = gpurun.terminal("submit", "./probe", "say", "ready", "await", gate, "say", "end")
     terminal.expect("ready")
     gateway = gpurun.gateway()
-    terminal.close(force=True)
+    terminal.ptyproc.fileobj.close()  # close() would send SIGINT to a client that is slow to go
+    await_exit(terminal.pid)
     gate.open()
     assert gpurun("logs", "-f", "last").out == "ready\nend\n"
     assert gpurun.gateway() == gateway
