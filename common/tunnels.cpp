@@ -70,7 +70,8 @@ class Tunnels::Tunnel final : public Stream {
       bytes.remove_prefix(count);
       co_await m_channel->drained();
     }
-    co_return bytes.empty();
+    const bool is_all_sent = bytes.empty();
+    co_return is_all_sent;
   }
 
   void close() override {

@@ -1,5 +1,7 @@
 #include "common/websocket_stream.hpp"
 
+#include "schema/error.hpp"
+
 namespace gpurun {
 
 Task<size_t> WebSocketStream::read_some(std::span<char> buffer) {

@@ -89,9 +89,11 @@ std::string with_json_entry(const std::string& text, std::string_view list,
                             const JsonEntry& entry) {
   const std::vector<JsonToken> tokens = json_tokens(text);
   const std::string key = formatted("\"{}\"", list);
+  const auto names_list = [&](size_t at) {
+    return tokens[at].depth == 1 && tokens[at].text == key && tokens[at + 1].text == ":";
+  };
   size_t place = 1;
-  while (place + 2 < tokens.size() && !(tokens[place].depth == 1 && tokens[place].text == key &&
-                                        tokens[place + 1].text == ":")) {
+  while (place + 2 < tokens.size() && !names_list(place)) {
     ++place;
   }
   if (place + 2 >= tokens.size()) {

@@ -19,9 +19,9 @@ from typing import Any
 from report import Table, milliseconds, verdict
 
 sys.path.append(str(Path(__file__).parents[1] / "e2e"))
-from support.api import Api  # type: ignore[import]  # noqa: E402
-from support.browser import Page, start_chromium  # type: ignore[import]  # noqa: E402
-from support.client import Gpurun  # type: ignore[import]  # noqa: E402
+from support.api import Api  # noqa: E402
+from support.browser import Page, start_chromium  # noqa: E402
+from support.client import Gpurun  # noqa: E402
 
 JOBS = 100_000
 LOG_BYTES = 1_000_000_000
