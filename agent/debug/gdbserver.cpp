@@ -79,7 +79,8 @@ Task<int> greet_debugger(Path place, ServerCall call) {
 
 [[noreturn]] void become_gdbserver(const Path& place, const ServerCall& call) {
   Environment environment = current_environment();
-  Strings argv = {call.server};
+  // Without --once, at the end of its stdin it would print that it reopens it, for ever.
+  Strings argv = {call.server, "--once"};
   append(argv, call.options);
   Strings operands = call.operands;
   if (call.starts_program_plainly()) {

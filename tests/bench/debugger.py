@@ -49,7 +49,7 @@ def remote_commands(laptop: Laptop, link: Link) -> tuple[str, str, str]:
     laptop.hold(site)
     ssh = f"{laptop.open_shared_ssh(link)} {link.host}"
     laptop.shell(f"{ssh} 'cat >a.out && chmod +x a.out' <a.out")
-    by_hand = f"{ssh} {laptop.cluster.allocate()} --unbuffered gdbserver - ./a.out"
+    by_hand = f"{ssh} {laptop.cluster.allocate()} --unbuffered gdbserver --once - ./a.out"
     return f"gpurun debug --stdio --site {site} ./a.out", by_hand, f"{ssh} cat"
 
 

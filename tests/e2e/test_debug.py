@@ -154,6 +154,14 @@ def test_a_broken_link_ends_the_session_and_frees_the_node(gpurun, site, program
     assert not [p for p in site.account.processes() if "a.out" in p.info["cmdline"][0]]
 
 
+def test_a_debugger_that_hangs_up_without_a_word_ends_the_gdbserver(gpurun, site, program):
+    server = gpurun.start("debug", "--port", 0, program)
+    with socket.create_connection(("127.0.0.1", await_port(server))) as debugger:
+        debugger.sendall(b"+$qC#b4")
+        assert debugger.recv(1) == b"+"
+    assert len(server.finish().err) < 2000
+
+
 def test_what_cannot_work_is_refused_before_it_queues(gpurun, site, program):
     with socket.create_server(("127.0.0.1", 0)) as taken:
         port = taken.getsockname()[1]
