@@ -146,6 +146,12 @@ Task<std::unique_ptr<Transport>> start_openssh(SshLogin login, std::string comma
                              "ServerAliveInterval=15", "ServerAliveCountMax=4"}) {
     ssh.argv.push_back(formatted("-o{}", option));
   }
+  // ssh's own first choice takes several times the CPU of this one, which processors do in
+  // hardware.
+  constexpr std::string_view k_quick_cipher = "aes256-gcm@openssh.com";
+  if (config.ciphers.starts_with("chacha20") && contains(config.ciphers, k_quick_cipher)) {
+    ssh.argv.push_back(formatted("-oCiphers={},{}", k_quick_cipher, config.ciphers));
+  }
   ssh.argv.insert(ssh.argv.end(), {"-oStrictHostKeyChecking=" + config.host_key_checking, "-T",
                                    "--", login.destination, command});
   transport->askpass().install(*ssh.environment);

@@ -67,6 +67,7 @@ Task<SshConfig> resolve_ssh_config(const SshLogin& login) {
     config.identity_agent = values["identityagent"];
   }
   config.has_proxy = values.contains("proxyjump") || values.contains("proxycommand");
+  config.ciphers = values["ciphers"];
   config.for_member = login.for_member;
   co_return config;
 }
