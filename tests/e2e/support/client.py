@@ -6,6 +6,7 @@ import os
 import re
 import shlex
 import shutil
+import signal
 import socket
 import subprocess
 import threading
@@ -101,6 +102,8 @@ class Terminal(pexpect.spawn):
     """A command with a controlling terminal. `screen` is all that it has printed so far."""
 
     def __init__(self, argv, **options):
+        # The tests may themselves run under nohup.
+        options["preexec_fn"] = lambda: signal.signal(signal.SIGHUP, signal.SIG_DFL)
         super().__init__(argv[0], argv[1:], timeout=PATIENCE, dimensions=(40, 132), **options)
         self.screen = ""
         self.delaybeforesend = None
