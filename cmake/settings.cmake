@@ -44,6 +44,10 @@ if(GPURUN_SANITIZE)
   set(sanitizers -fsanitize=${GPURUN_SANITIZE} -fno-sanitize-recover=all)
   target_compile_options(gpurun_settings INTERFACE ${sanitizers})
   target_link_options(gpurun_settings INTERFACE ${sanitizers})
+  if(GPURUN_SANITIZE STREQUAL thread)
+    # GCC warns of the fences in Asio, which ThreadSanitizer does not model.
+    target_compile_options(gpurun_settings INTERFACE -Wno-tsan)
+  endif()
 endif()
 
 # Lists the C++ files in the given folders, without main.cpp.
