@@ -84,11 +84,14 @@ class Faults:
         runners = self.account.agents("run")
         if not runners:
             return [], None
-        chosen = self.random.choice(runners)
-        variables = chosen.environ()
-        self.struck.add(variables.get("SLURM_JOB_ID") or variables.get("JOB_ID"))
-        folder = chosen.info["cmdline"][2]
-        return [runner for runner in runners if runner.info["cmdline"][2] == folder], folder
+        folder = self.random.choice(runners).info["cmdline"][2]
+        halves = [runner for runner in runners if runner.info["cmdline"][2] == folder]
+        # The oldest, since a child looks the same until its exec.
+        variables = min(halves, key=lambda half: half.pid).environ()
+        if not (job := variables.get("SLURM_JOB_ID") or variables.get("JOB_ID")):
+            return [], None
+        self.struck.add(job)
+        return halves, folder
 
     @staticmethod
     def _tear(journal):
@@ -98,7 +101,7 @@ class Faults:
                 segment.seek(0, os.SEEK_END)
                 segment.write(TORN_FRAME)
 
-    def _fill(self, disk):
+    def _fill(self, side, disk):
         unfinished = [trial for trial in self.trials if len(trial.traced()) < 2]
         filler, status = disk / "filler", os.statvfs(disk)
         with filler.open("wb") as file, contextlib.suppress(OSError):
@@ -108,7 +111,8 @@ class Faults:
         self._pause()
         filler.unlink()
         for trial in unfinished:
-            trial.met_full_disk |= trial.client is not None
+            if trial.client is not None:
+                trial.full_disks.add(side)
         return True
 
     def kill_client(self):
@@ -227,10 +231,10 @@ class Faults:
         return found and inboxes
 
     def fill_sites_disk(self):
-        return self._fill(self.site.disk)
+        return self._fill("site", self.site.disk)
 
     def fill_laptops_disk(self):
-        return self._fill(self.gpurun.state)
+        return self._fill("laptop", self.gpurun.state)
 
 
 KILLS = ["kill_client", "kill_gateway", "kill_ssh", "kill_relay", "kill_runner"]

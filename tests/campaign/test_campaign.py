@@ -108,7 +108,7 @@ def test_every_promise_holds(gpurun, site):
     clients.finish()
     eventually(lambda: all_have_ended(gpurun), "all jobs to end", PATIENCE)
 
-    audit = Audit(gpurun, faults.struck)
+    audit = Audit(gpurun, trials, faults.struck)
     for trial in trials:
         audit.check(trial)
     print(f"\n{site.scheduler.name}: {JOBS} jobs, {counts.total()} faults, seed {SEED}")

@@ -27,7 +27,7 @@ class Trial:
         self.trace = traces / self.name
         self.client = None
         self.client_was_killed = False
-        self.met_full_disk = False
+        self.full_disks = set()
 
     def start(self, gpurun):
         work = [self.trace, self.name, self.lines, self.pause, self.status]
@@ -55,11 +55,13 @@ def all_have_ended(gpurun):
 class Audit:
     """`struck` has the scheduler's ids of the allocations that a fault has ended."""
 
-    def __init__(self, gpurun, struck):
+    def __init__(self, gpurun, trials, struck):
         self.gpurun, self.struck = gpurun, struck
         self.jobs = collections.defaultdict(list)
         for job in all_jobs(gpurun):
             self.jobs[job["name"]].append(job)
+        starved = [job for t in trials if "site" in t.full_disks for job in self.jobs[t.name]]
+        self.starved = {job["scheduler_id"] or job["name"] for job in starved}
         self.outcomes = collections.Counter()
         self.breaches = []
         self.output_bytes = 0
@@ -111,7 +113,7 @@ class Audit:
 
     def _check_result(self, trial, job):
         if trial.traced()[-1] != "ended":
-            assert trial.met_full_disk, "it could not write its result"
+            assert "site" in trial.full_disks, "it could not write its result"
             return
         result = self.gpurun.folder / trial.name
         if not result.exists():
@@ -121,11 +123,13 @@ class Audit:
 
     def _check_other_end(self, trial, job):
         assert job["state"] != "succeeded" and job["exit_code"] != 0, "a mishap passes for success"
-        if trial.met_full_disk and "No space" in job["reason"]:
+        if trial.full_disks and "No space" in job["reason"]:
             return f"{job['state']}: a disk was full"
         is_blamed = re.search("runner|scheduler|SIGKILL", job["reason"])
         if job["scheduler_id"] in self.struck and is_blamed:
             return f"{job['state']}: its runner was killed or requeued"
+        if (job["scheduler_id"] or job["name"]) in self.starved and job["state"] == "lost":
+            return "lost: its runner could not write its last words, and nobody kept them"
         if trial.manner == "bound" and job["state"] == "cancelled":
             assert trial.client_was_killed or trial.client.returncode == OWN_FAILURE, "cancelled"
             return "cancelled: `run` lost its client"
