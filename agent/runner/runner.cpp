@@ -15,6 +15,7 @@ namespace {
 /// How long the allocation is kept just to deliver the last records sooner than the journal would.
 constexpr Interval k_dial_patience = 500ms;
 constexpr Interval k_mirror_patience = 2s;
+constexpr Duration k_room_patience = 5s;
 
 void unblock_signals() {
   sigset_t signals;
@@ -203,9 +204,10 @@ class Runner {
     co_await m_desk->dialled(Clock::now() + k_dial_patience);
     co_await m_session.exchange->synced();
     co_await m_session.exchange->mirrored(Clock::now() + k_mirror_patience);
-    const Deadline deadline = Clock::now() + m_session.file_delay;
-    while (m_session.exchange->failure() && !m_session.exchange->is_direct() && !m_evicted &&
-           Clock::now() < deadline) {
+    // A gateway that was told directly may yet die before it has stored that.
+    const Deadline deadline =
+        Clock::now() + (m_session.exchange->is_direct() ? k_room_patience : m_session.file_delay);
+    while (m_session.exchange->failure() && !m_evicted && Clock::now() < deadline) {
       co_await sleep_for(k_late_file_poll);  // Some room may be made for the last records.
       co_await m_session.exchange->synced();
     }
