@@ -151,6 +151,8 @@ class Faults:
 
     def stall_link_for_good(self):
         """No reset ever comes, and the old relay lingers beside the new one."""
+        # Once a command is through, the link is open, and its sshd is there to be stopped.
+        self.gpurun("site", "login", status=None)
         if old := self._ssh():
             with suspended(self._sshd()):
                 eventually(lambda: not old[0].is_running(), "the gateway to give up", 200)

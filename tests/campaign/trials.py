@@ -123,7 +123,7 @@ class Audit:
 
     def _check_other_end(self, trial, job):
         assert job["state"] != "succeeded" and job["exit_code"] != 0, "a mishap passes for success"
-        if trial.full_disks and "No space" in job["reason"]:
+        if trial.full_disks and re.search("No space|disk is full", job["reason"]):
             return f"{job['state']}: a disk was full"
         is_blamed = re.search("runner|scheduler|SIGKILL", job["reason"])
         if job["scheduler_id"] in self.struck and is_blamed:
