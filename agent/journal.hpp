@@ -45,6 +45,9 @@ std::string read_journal(const Path& folder, uint64_t offset);
 /// Removes the files that lie wholly before `offset`.
 void trim_journal(const Path& folder, uint64_t offset);
 
+/// How often a file that is late is looked for.
+constexpr std::chrono::milliseconds k_late_file_poll{100};
+
 /// Makes an NFS client ask the server again what is in this folder.
 void refresh_folder(const Path& folder);
 

@@ -73,9 +73,10 @@ std::vector<pid_t> families_of(std::vector<pid_t> heads) {
   if (heads.empty()) {
     return heads;
   }
+  const std::vector<Process>& spared = spared_children();
   std::multimap<pid_t, pid_t> children;
   for (const pid_t process : all_processes()) {
-    if (std::ranges::count(spared_children(), process, &Process::pid) == 0) {
+    if (std::ranges::count(spared, process, &Process::pid) == 0) {
       children.emplace(ProcessStatus(process)[4], process);
     }
   }

@@ -1,7 +1,5 @@
 #include "client/browser.hpp"
 
-#include <unistd.h>
-
 #include "client/tcp_peer.hpp"
 #include "common/files.hpp"
 #include "common/http.hpp"
@@ -44,10 +42,10 @@ Strings browser_command() {
   return found == candidates.end() ? Strings() : *found;
 }
 
-/// A Windows browser comes through WSL's relay, which is root's, or has no Linux socket at all.
+/// A Windows browser may have no Linux socket at all.
 bool is_own_browser(int socket) {
   const auto user = tcp_peer_user(socket);
-  return user == geteuid() || (is_wsl() && user.value_or(0) == 0);
+  return user ? is_trusted_user(*user) : is_wsl();
 }
 
 struct Handover {

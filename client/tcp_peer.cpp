@@ -6,6 +6,7 @@
 #include <netinet/in.h>
 #include <netinet/tcp.h>
 #include <sys/socket.h>
+#include <unistd.h>
 
 #include "common/fd.hpp"
 
@@ -45,6 +46,10 @@ std::optional<uid_t> tcp_peer_user(int socket) {
     return std::nullopt;
   }
   return answer.body.idiag_uid;
+}
+
+bool is_trusted_user(uid_t user) {
+  return user == geteuid() || user == 0;
 }
 
 }  // namespace gpurun

@@ -4,6 +4,7 @@
 #include <boost/asio/posix/stream_descriptor.hpp>
 #include <boost/asio/redirect_error.hpp>
 #include <boost/asio/use_awaitable.hpp>
+#include <fcntl.h>
 
 namespace gpurun {
 namespace {
@@ -74,25 +75,8 @@ int AsyncFd::get() const {
   return m_descriptor->native_handle();
 }
 
-Task<std::string> read_until_end(Stream& stream) {
-  std::string bytes;
-  std::array<char, 4096> buffer{};
-  for (size_t count = 1; count > 0;) {
-    count = co_await stream.read_some(buffer);
-    bytes.append(buffer.data(), count);
-  }
-  co_return bytes;
-}
-
-Task<bool> read_exactly(Stream& stream, std::span<char> buffer) {
-  while (!buffer.empty()) {
-    const size_t count = co_await stream.read_some(buffer);
-    if (count == 0) {
-      co_return false;
-    }
-    buffer = buffer.subspan(count);
-  }
-  co_return true;
+void make_blocking(int descriptor) {
+  fcntl(descriptor, F_SETFL, fcntl(descriptor, F_GETFL) & ~O_NONBLOCK);
 }
 
 }  // namespace gpurun

@@ -1,25 +1,10 @@
-// Byte streams on the event loop.
+// Descriptors as streams.
 #pragma once
 
-#include <span>
-
-#include "common/async.hpp"
 #include "common/fd.hpp"
+#include "common/stream.hpp"
 
 namespace gpurun {
-
-/// One read and one write may be under way at a time. A broken stream is one that has ended.
-class Stream {
- public:
-  virtual ~Stream() = default;
-
-  /// 0 at the end.
-  virtual Task<size_t> read_some(std::span<char> buffer) = 0;
-  /// All of it; false if the stream has ended.
-  virtual Task<bool> write(std::string_view bytes) = 0;
-  /// Ends the stream, and whatever waits on it.
-  virtual void close() = 0;
-};
 
 /// A pipe, socket or terminal. It is made non-blocking, so no other process may share it.
 class AsyncFd final : public Stream {
@@ -63,8 +48,7 @@ class PipePair final : public Stream {
   AsyncFd m_outgoing;
 };
 
-Task<std::string> read_until_end(Stream& stream);
-/// False if the stream ends first.
-Task<bool> read_exactly(Stream& stream, std::span<char> buffer);
+/// For a descriptor that has been an AsyncFd, before another program gets it.
+void make_blocking(int descriptor);
 
 }  // namespace gpurun

@@ -23,11 +23,6 @@ Addresses look_up(const Endpoint& endpoint) {
   return {found, freeaddrinfo};
 }
 
-template <class Value>
-void tune(int socket, int level, int name, const Value& value) {
-  setsockopt(socket, level, name, &value, sizeof value);
-}
-
 }  // namespace
 
 Endpoint Endpoint::parse(const std::string& text, std::string_view default_port) {
@@ -80,7 +75,7 @@ Fd connect_to(const Endpoint& endpoint) {
   int error = 0;
   for (const addrinfo* address = addresses.get(); address != nullptr; address = address->ai_next) {
     Fd connection(socket(address->ai_family, SOCK_STREAM | SOCK_CLOEXEC, 0));
-    tune(connection.get(), SOL_SOCKET, SO_SNDTIMEO, k_connect_timeout);
+    set_option(connection.get(), SOL_SOCKET, SO_SNDTIMEO, k_connect_timeout);
     if (connect(connection.get(), address->ai_addr, address->ai_addrlen) == 0) {
       send_without_delay(connection.get());
       return connection;
@@ -92,13 +87,7 @@ Fd connect_to(const Endpoint& endpoint) {
 
 Fd listen_at(const Endpoint& endpoint) {
   const Addresses address = look_up(endpoint);
-  Fd listener(socket(address->ai_family, SOCK_STREAM | SOCK_CLOEXEC, 0));
-  tune(listener.get(), SOL_SOCKET, SO_REUSEADDR, 1);
-  if (bind(listener.get(), address->ai_addr, address->ai_addrlen) != 0 ||
-      listen(listener.get(), SOMAXCONN) != 0) {
-    fail_errno("cannot listen on {}", endpoint.text());
-  }
-  return listener;
+  return listen_tcp(*address->ai_addr, address->ai_addrlen, endpoint.text());
 }
 
 std::string peer_address(int socket) {
@@ -113,10 +102,10 @@ std::string peer_address(int socket) {
 }
 
 void probe_patiently(int socket) {
-  tune(socket, SOL_SOCKET, SO_KEEPALIVE, 1);
-  tune(socket, IPPROTO_TCP, TCP_KEEPIDLE, 30);
-  tune(socket, IPPROTO_TCP, TCP_KEEPINTVL, 10);
-  tune(socket, IPPROTO_TCP, TCP_KEEPCNT, 3);
+  set_option(socket, SOL_SOCKET, SO_KEEPALIVE, 1);
+  set_option(socket, IPPROTO_TCP, TCP_KEEPIDLE, 30);
+  set_option(socket, IPPROTO_TCP, TCP_KEEPINTVL, 10);
+  set_option(socket, IPPROTO_TCP, TCP_KEEPCNT, 3);
 }
 
 }  // namespace gpurun

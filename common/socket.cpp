@@ -33,10 +33,6 @@ bool use_unix_address(int socket, const Path& path, decltype(::connect)* operati
   return folder && operation(socket, reinterpret_cast<sockaddr*>(&address), sizeof address) == 0;
 }
 
-void set_option(int socket, int level, int name, int value) {
-  setsockopt(socket, level, name, &value, sizeof value);
-}
-
 }  // namespace
 
 Fd listen_unix(const Path& path) {
@@ -70,19 +66,25 @@ std::optional<uid_t> peer_user(int socket) {
   return peer.uid;
 }
 
-Fd listen_tcp(Reach reach, uint16_t port) {
-  Fd listener = make_socket(AF_INET);
-  set_option(listener.get(), SOL_SOCKET, SO_REUSEADDR, port == 0 ? 0 : 1);
-  sockaddr_in address{.sin_family = AF_INET, .sin_port = htons(port)};
-  address.sin_addr.s_addr = htonl(reach == Reach::loopback ? INADDR_LOOPBACK : INADDR_ANY);
-  if (bind(listener.get(), reinterpret_cast<sockaddr*>(&address), sizeof address) != 0 ||
-      listen(listener.get(), SOMAXCONN) != 0) {
-    if (errno == EADDRINUSE && port != 0) {
-      fail(Problem::conflict, "port {} is in use; end what listens there, or name another", port);
+Fd listen_tcp(const sockaddr& address, socklen_t size, std::string_view name) {
+  Fd listener = make_socket(address.sa_family);
+  // With this option, the system might pick a port that another process has bound with it too.
+  const bool names_port = reinterpret_cast<const sockaddr_in&>(address).sin_port != 0;
+  set_option(listener.get(), SOL_SOCKET, SO_REUSEADDR, names_port ? 1 : 0);
+  if (bind(listener.get(), &address, size) != 0 || listen(listener.get(), SOMAXCONN) != 0) {
+    if (errno == EADDRINUSE && names_port) {
+      fail(Problem::conflict, "{} is in use; end what listens there, or name another", name);
     }
-    fail_errno("cannot listen on {}", port == 0 ? "a TCP port" : formatted("port {}", port));
+    fail_errno("cannot listen on {}", name);
   }
   return listener;
+}
+
+Fd listen_tcp(Reach reach, uint16_t port) {
+  sockaddr_in address{.sin_family = AF_INET, .sin_port = htons(port)};
+  address.sin_addr.s_addr = htonl(reach == Reach::loopback ? INADDR_LOOPBACK : INADDR_ANY);
+  return listen_tcp(reinterpret_cast<sockaddr&>(address), sizeof address,
+                    port == 0 ? "a TCP port" : formatted("port {}", port));
 }
 
 uint16_t port_of(int socket) {

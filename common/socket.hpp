@@ -1,11 +1,16 @@
 // Unix and TCP sockets. Addresses are numeric: the static agent cannot look names up.
 #pragma once
 
-#include <sys/types.h>
+#include <sys/socket.h>
 
 #include "common/async_fd.hpp"
 
 namespace gpurun {
+
+template <class Value>
+void set_option(int socket, int level, int name, const Value& value) {
+  setsockopt(socket, level, name, &value, sizeof value);
+}
 
 /// Replaces a socket file that is already there.
 Fd listen_unix(const Path& path);
@@ -17,7 +22,9 @@ std::optional<uid_t> peer_user(int socket);
 
 enum class Reach { loopback, everywhere };
 
-/// Port 0 is one that the system picks. Throws Problem::conflict if the port is taken.
+/// `name` is for the error message. Throws Problem::conflict if the port is taken.
+Fd listen_tcp(const sockaddr& address, socklen_t size, std::string_view name);
+/// Port 0 is one that the system picks.
 Fd listen_tcp(Reach reach, uint16_t port = 0);
 uint16_t port_of(int socket);
 /// Starts to connect; the first read or write tells how it went. Empty if it cannot even start.

@@ -11,11 +11,6 @@ namespace gpurun {
 namespace {
 
 constexpr Interval k_tunnel_handshake_limit = 10s;
-/// For the last bytes, once the local end has gone.
-constexpr Interval k_drain_limit = 10s;
-/// Most connections idle, so a buffer starts small, and grows while reads fill it.
-constexpr size_t k_least_buffer = 2 * k_kib;
-constexpr size_t k_most_buffer = 128 * k_kib;
 
 std::string openssl_complaint() {
   const auto code = ERR_get_error();
@@ -41,41 +36,9 @@ int allow_for_slow_clock(int verified, X509_STORE_CTX* check) {
   return verified != 0 || X509_STORE_CTX_get_error(check) == X509_V_ERR_CERT_NOT_YET_VALID ? 1 : 0;
 }
 
-/// True if `from` has ended, false if `to` has.
-Task<bool> pour(Stream& from, Stream& to) {
-  std::string buffer(k_least_buffer, '\0');
-  while (true) {
-    const size_t count = co_await from.read_some(buffer);
-    if (count == 0) {
-      co_return true;
-    }
-    const bool taken = co_await to.write({buffer.data(), count});
-    if (!taken) {
-      co_return false;
-    }
-    if (count == buffer.size()) {
-      buffer.resize(std::min(4 * count, k_most_buffer));
-    }
-  }
-}
-
-/// When its destination has gone, what that has sent last must still pass the other way.
-Task<> carry_one_way(std::shared_ptr<Stream> from, std::shared_ptr<Stream> to, Event ended) {
-  const bool drained = co_await pour(*from, *to);
-  if (!drained) {
-    co_await ended.wait_past(0, Clock::now() + k_drain_limit);
-  }
-  from->close();
-  to->close();
-  ended.notify();
-}
-
 Fd start_carrying(const std::shared_ptr<Stream>& remote) {
   auto [near, far] = socket_pair();
-  const auto local = std::make_shared<AsyncFd>(std::move(far));
-  const Event ended;
-  spawn(carry_one_way(remote, local, ended));
-  spawn(carry_one_way(local, remote, ended));
+  spawn(join_streams(remote, std::make_shared<AsyncFd>(std::move(far))));
   return std::move(near);
 }
 

@@ -1,7 +1,5 @@
 #include "common/tunnels.hpp"
 
-#include <fcntl.h>
-
 namespace gpurun {
 namespace {
 
@@ -11,30 +9,6 @@ constexpr size_t k_tunnel_piece = 64 * k_kib;
 constexpr size_t k_tunnel_credit = 256 * k_kib;
 /// Enough for 50 MB/s at 40 ms.
 constexpr size_t k_tunnel_window = 8 * k_tunnel_credit;
-constexpr size_t k_longest_line = k_mib;
-
-Task<> copy_stream(std::shared_ptr<Stream> from, std::shared_ptr<Stream> to,
-                   std::function<void(size_t)> moved) {
-  std::string buffer(k_tunnel_piece, '\0');
-  while (true) {
-    const size_t count = co_await from->read_some(buffer);
-    if (count == 0) {
-      from->close();
-      to->close();
-      co_return;
-    }
-    if (moved) {
-      moved(count);
-    }
-    // If it takes no more, it may still have last words; its own reader closes both after them.
-    co_await to->write({buffer.data(), count});
-  }
-}
-
-Task<> notify_after(Task<> work, Event done) {
-  const Finally notify([&] { done.notify(); });
-  co_await std::move(work);
-}
 
 }  // namespace
 
@@ -140,62 +114,6 @@ void Tunnels::end_all() {
       tunnel->end();
     }
   }
-}
-
-Task<size_t> AwaitedStream::read_some(std::span<char> buffer) {
-  if (!m_peer) {
-    m_peer = co_await await_peer();
-    stop_waiting();
-  }
-  if (!m_peer) {
-    co_return 0;
-  }
-  co_return co_await m_peer->read_some(buffer);
-}
-
-Task<bool> AwaitedStream::write(std::string_view bytes) {
-  if (!m_peer) {
-    co_return false;
-  }
-  co_return co_await m_peer->write(bytes);
-}
-
-void AwaitedStream::close() {
-  stop_waiting();
-  if (m_peer) {
-    m_peer->close();
-  }
-}
-
-void make_blocking(int descriptor) {
-  fcntl(descriptor, F_SETFL, fcntl(descriptor, F_GETFL) & ~O_NONBLOCK);
-}
-
-Task<> join_streams(std::shared_ptr<Stream> left, std::shared_ptr<Stream> right,
-                    std::function<void(size_t)> moved) {
-  const Event back_done;
-  spawn(notify_after(copy_stream(right, left, moved), back_done));
-  co_await copy_stream(left, right, moved);
-  co_await back_done.wait_past(0);
-}
-
-Task<std::string> read_line(Stream& stream) {
-  std::string line;
-  for (char next = 0; line.size() < k_longest_line; line += next) {
-    const size_t count = co_await stream.read_some({&next, 1});
-    if (count == 0) {
-      break;
-    }
-    if (next == '\n') {
-      co_return line;
-    }
-  }
-  fail(Problem::disconnected, "the connection to the node ended before it was set up; try again");
-}
-
-Task<> write_line(Stream& stream, std::string line) {
-  line += '\n';
-  co_await stream.write(line);
 }
 
 }  // namespace gpurun

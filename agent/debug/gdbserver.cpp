@@ -8,7 +8,6 @@
 #include "common/fit/nvidia.hpp"
 #include "common/process.hpp"
 #include "common/system.hpp"
-#include "common/tunnels.hpp"
 #include "schema/tunnel.hpp"
 
 namespace gpurun {

@@ -3,7 +3,6 @@
 #include <unistd.h>
 
 #include "common/socket.hpp"
-#include "common/tunnels.hpp"
 
 namespace gpurun {
 namespace {

@@ -18,7 +18,6 @@ namespace {
 /// Long enough for a laptop's nap to need no new login. The gateway pings far more often.
 constexpr Interval k_silence_limit = 15min;
 constexpr Interval k_command_limit = 2min;
-constexpr Interval k_late_file_poll = 200ms;
 
 /// Without what would translate, filter or reshape a scheduler command's answer. A forwarded LANG
 /// can even make qsub fail.

@@ -4,7 +4,6 @@
 
 #include "common/files.hpp"
 #include "common/system.hpp"
-#include "common/tunnels.hpp"
 
 namespace gpurun {
 namespace {

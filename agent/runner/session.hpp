@@ -10,8 +10,6 @@
 
 namespace gpurun {
 
-constexpr Interval k_late_file_poll = 100ms;
-
 struct Session {
   AllocationFolder folder;
   Duration file_delay;

@@ -8,7 +8,6 @@
 #include "agent/tls.hpp"
 #include "common/socket.hpp"
 #include "common/system.hpp"
-#include "common/tunnels.hpp"
 
 namespace gpurun {
 

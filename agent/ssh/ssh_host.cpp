@@ -13,7 +13,6 @@
 #include "common/files.hpp"
 #include "common/sha256.hpp"
 #include "common/system.hpp"
-#include "common/tunnels.hpp"
 
 namespace gpurun {
 namespace {

@@ -63,9 +63,8 @@ Task<std::shared_ptr<Stream>> OwnPort::accept() {
     if (!socket) {
       co_return nullptr;
     }
-    // Root could take any process over; and WSL passes Windows's connections on as root.
     const auto user = tcp_peer_user(socket.get());
-    if (user ? user == geteuid() || user == 0U : m_strangers == Strangers::may_log_in) {
+    if (user ? is_trusted_user(*user) : m_strangers == Strangers::may_log_in) {
       send_without_delay(socket.get());
       co_return std::make_shared<AsyncFd>(std::move(socket));
     }

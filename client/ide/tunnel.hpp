@@ -2,7 +2,7 @@
 #pragma once
 
 #include "client/gateway_client.hpp"
-#include "common/tunnels.hpp"
+#include "common/async_fd.hpp"
 #include "schema/tunnel.hpp"
 
 namespace gpurun {

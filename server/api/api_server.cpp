@@ -87,12 +87,13 @@ bool is_worth_auditing(const Call& call, unsigned status) {
 /// One connection, from its first request to its last.
 class Visit {
  public:
+  /// The gateway's owner is no `stranger`.
   Visit(Admission& admission, Entrance entrance, Fd socket, std::string from,
         std::unique_ptr<Stranger> stranger)
       : m_admission(admission),
         m_group(admission.owner().group),
         m_entrance(entrance),
-        m_is_owner(entrance == Entrance::socket && peer_user(socket.get()) == geteuid()),
+        m_is_owner(!stranger),
         m_from(std::move(from)),
         m_connection(std::make_shared<HttpConnection>(std::move(socket))),
         m_stranger(std::move(stranger)) {}
@@ -232,7 +233,8 @@ class Visit {
 
 Task<> serve_connection(Admission& admission, Fd socket, Entrance entrance) {
   const std::string from = entrance == Entrance::socket ? "socket" : peer_address(socket.get());
-  auto stranger = std::make_unique<Stranger>(socket.get());
+  const bool is_owner = entrance == Entrance::socket && peer_user(socket.get()) == geteuid();
+  auto stranger = is_owner ? nullptr : std::make_unique<Stranger>(socket.get());
   if (entrance != Entrance::socket) {
     send_without_delay(socket.get());
     probe_patiently(socket.get());

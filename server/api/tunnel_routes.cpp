@@ -1,5 +1,4 @@
 // Tunnels, and what a client needs to log in through one.
-#include "common/tunnels.hpp"
 #include "common/websocket_stream.hpp"
 #include "server/api/call.hpp"
 
