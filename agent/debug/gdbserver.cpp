@@ -115,12 +115,17 @@ Task<int> greet_debugger(Path place, ServerCall call) {
   become({.argv = argv, .environment = environment});
 }
 
-Path own_gdbserver() {
-  const auto server = find_gdbserver(current_environment());
+Path required(const std::optional<Path>& server) {
   if (!server) {
-    fail_without_gdbserver();
+    fail(Problem::refused,
+         "{} has neither cuda-gdbserver nor gdbserver; name a module that has one with --module",
+         host_name());
   }
   return *server;
+}
+
+Path own_gdbserver() {
+  return required(find_gdbserver(current_environment()));
 }
 
 std::optional<uint16_t> port_in(const std::string& word) {
@@ -145,10 +150,11 @@ std::optional<Path> find_gdbserver(const Environment& environment) {
   return std::nullopt;
 }
 
-void fail_without_gdbserver() {
-  fail(Problem::refused,
-       "{} has neither cuda-gdbserver nor gdbserver; name a module that has one with --module",
-       host_name());
+Strings under_gdbserver(const Strings& program, const std::optional<Path>& server,
+                        const Path& place) {
+  Strings argv = {own_executable(), "gdbserver", place, required(server)};
+  append(argv, program);
+  return argv;
 }
 
 void serve_program(const Path& place, const Path& server, const Strings& program) {

@@ -9,9 +9,11 @@ inline constexpr std::array k_gdbserver_names = {"cuda-gdbserver", "gdbserver"};
 
 /// cuda-gdbserver if that PATH has one, else gdbserver; never a stand-in.
 std::optional<Path> find_gdbserver(const Environment& environment);
-[[noreturn]] void fail_without_gdbserver();
 
-/// `gpurun-agent gdbserver PLACE SERVER PROGRAM [ARG...]`. An empty SERVER is looked for.
+/// What is started in place of `program`. Throws if there is no `server`.
+Strings under_gdbserver(const Strings& program, const std::optional<Path>& server,
+                        const Path& place);
+/// That is `gpurun-agent gdbserver PLACE SERVER PROGRAM [ARG...]`. An empty SERVER is looked for.
 [[noreturn]] void serve_program(const Path& place, const Path& server, const Strings& program);
 
 /// Puts the agent first on the PATH under the names of the gdbservers.

@@ -181,6 +181,9 @@ std::string key_of(const StartJob& order, Purpose purpose) {
   if (spec.profile) {
     essence.spec.profile = {.tool = spec.profile->tool, .args = spec.profile->args};
   }
+  if (spec.debug) {
+    essence.spec.debug = {.cuda = spec.debug->cuda};
+  }
   if (essence.spec.needs) {
     essence.spec.needs->programs.clear();
     for (Library& library : essence.spec.needs->libraries) {

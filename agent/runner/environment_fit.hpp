@@ -1,8 +1,8 @@
 // Makes the environment that fits a job: login shell, modules, GPUs and the fit check.
 #pragma once
 
-#include "agent/profile/tool_search.hpp"
 #include "agent/runner/gpu_choice.hpp"
+#include "agent/runner/tool_search.hpp"
 #include "common/fit/fit.hpp"
 
 namespace gpurun {

@@ -4,7 +4,8 @@
 
 #include <csignal>
 
-#include "agent/debug/debug_job.hpp"
+#include "agent/debug/gdbserver.hpp"
+#include "agent/debug/meeting.hpp"
 #include "agent/runner/launcher.hpp"
 #include "agent/runner/node_build.hpp"
 #include "agent/runner/run_time_limit.hpp"
@@ -188,8 +189,8 @@ Task<> JobRun::run_program(JobSetup setup) {
 
   Command command = program_command(setup.environment);
   if (spec.debug) {
-    command = co_await under_gdbserver(std::move(command), m_order, m_session.folder);
-    throw_if_stopped();
+    command.argv = under_gdbserver(command.argv, setup.tools.gdbserver,
+                                   meeting_place(m_session.folder, spec.debug->meeting));
   }
   m_workspace.mark();
   try {

@@ -143,7 +143,7 @@ Plan make_plan(const JobSpec& spec, const Site& site, const NodeCatalog& nodes,
   require_profiler(spec, site, allowed_kinds(kinds, placement.place));
   Plan plan{.assignment = {.name = "gpurun-" + random_hex(8),
                            .libraries = placement.ship,
-                           .learn = placement.learn || spec.hold || spec.profile},
+                           .learn = placement.learn || spec.hold || spec.profile || spec.debug},
             .libraries_kept = placement.keep};
   plan.job.site = site.name();
   plan.job.resources = effective_resources(spec.resources, site.settings());

@@ -1,6 +1,6 @@
 #include "agent/profile/gpu_sampler.hpp"
-#include "agent/profile/tool_search.hpp"
 #include "agent/profile/trace_digest.hpp"
+#include "agent/runner/tool_search.hpp"
 #include "common/files.hpp"
 #include "tests/unit/support.hpp"
 

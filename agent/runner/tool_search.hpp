@@ -1,4 +1,4 @@
-// Finds the profiler that a job asks for. The toolkit that suits its program may lack
+// Finds the profiler or gdbserver that a job asks for. The toolkit that suits its program may lack
 // it, and a program that has the runtime linked in gets no toolkit at all.
 #pragma once
 
@@ -12,6 +12,8 @@ struct NodeTools {
   std::optional<Path> program;
   /// For the tracer, which serves a job that has no `program`.
   std::vector<FoundCupti> cuptis;
+  /// Empty under a launch wrapper: a container's own is looked for inside it.
+  std::optional<Path> gdbserver;
   Strings notes;
   /// With any, the job cannot run here.
   Strings problems;

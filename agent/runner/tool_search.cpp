@@ -1,5 +1,6 @@
-#include "agent/profile/tool_search.hpp"
+#include "agent/runner/tool_search.hpp"
 
+#include "agent/debug/gdbserver.hpp"
 #include "agent/runner/node_facts.hpp"
 #include "common/fit/lists.hpp"
 #include "common/fit/nvidia.hpp"
@@ -17,28 +18,25 @@ std::pair<bool, Version> rank(Version release, const NodeFacts& node) {
   return {suits_driver(release, node), release};
 }
 
+Version release_of(const Toolkit& toolkit) {
+  return parse_version(toolkit.version).value_or(Version());
+}
+
+bool is_cudas(const std::optional<Path>& gdbserver) {
+  return gdbserver && gdbserver->filename() == "cuda-gdbserver";
+}
+
 class ToolSearch {
  public:
   ToolSearch(const StartJob& order, NodeEnvironment& environment, NodeFacts& node)
       : m_order(order), m_environment(environment), m_node(node), m_own(environment.variables()) {}
 
   Task<NodeTools> run() {
-    const ProfileTool tool = m_order.spec.profile.value().tool;
-    const std::string name(program_of(tool));
-    if (tool != ProfileTool::tracer && (tool != ProfileTool::nvprof || nvprof_may_serve(m_node))) {
-      co_await find_tool(name);
-      add_new(m_tools.program ? m_node.profilers : m_node.missing_profilers, {name});
+    if (m_order.spec.profile) {
+      co_await find_profiler(*m_order.spec.profile);
     }
-    if (m_tools.program) {
-      co_return m_tools;
-    }
-    if (tool == ProfileTool::nvprof) {
-      m_tools.notes = {why_not_nvprof(m_node, !m_order.spec.profile->args.empty())};
-    }
-    if (tool == ProfileTool::nvprof || tool == ProfileTool::tracer) {
-      co_await find_cupti();
-    } else {
-      m_tools.problems = {describe_missing(tool, m_node.host)};
+    if (m_order.spec.debug) {
+      co_await choose_gdbserver(version_of(m_order.spec.debug->cuda));
     }
     co_return m_tools;
   }
@@ -46,17 +44,42 @@ class ToolSearch {
  private:
   using Look = std::function<bool(const Environment&)>;
 
-  /// Until `look` is content; the newest that the driver can serve first.
-  Task<> look_in_toolkits(Look look) {
+  /// The newest that the driver can serve first.
+  std::vector<Toolkit> best_toolkits() const {
     std::vector<Toolkit> toolkits = m_node.toolkits;
     std::ranges::stable_sort(toolkits, std::greater(), [this](const Toolkit& toolkit) {
-      return rank(parse_version(toolkit.version).value_or(Version()), m_node);
+      return rank(release_of(toolkit), m_node);
     });
+    return toolkits;
+  }
+
+  /// Until `look` is content.
+  Task<> look_in(std::vector<Toolkit> toolkits, Look look) {
     for (Toolkit& toolkit : toolkits) {
       const bool loaded = co_await m_environment.use(toolkit);
       if (loaded && look(m_environment.variables())) {
         break;
       }
+    }
+  }
+
+  Task<> find_profiler(const ProfileRequest& request) {
+    const ProfileTool tool = request.tool;
+    const std::string name(program_of(tool));
+    if (tool != ProfileTool::tracer && (tool != ProfileTool::nvprof || nvprof_may_serve(m_node))) {
+      co_await find_tool(name);
+      add_new(m_tools.program ? m_node.profilers : m_node.missing_profilers, {name});
+    }
+    if (m_tools.program) {
+      co_return;
+    }
+    if (tool == ProfileTool::nvprof) {
+      m_tools.notes = {why_not_nvprof(m_node, !request.args.empty())};
+    }
+    if (tool == ProfileTool::nvprof || tool == ProfileTool::tracer) {
+      co_await find_cupti();
+    } else {
+      m_tools.problems = {describe_missing(tool, m_node.host)};
     }
   }
 
@@ -70,7 +93,7 @@ class ToolSearch {
       return m_tools.program.has_value();
     };
     if (!look(m_own)) {
-      co_await look_in_toolkits(look);
+      co_await look_in(best_toolkits(), look);
     }
     if (!m_tools.program) {
       m_tools.program = find_in_nsight(name);
@@ -95,8 +118,41 @@ class ToolSearch {
       });
     };
     if (!look(m_own)) {
-      co_await look_in_toolkits(look);
+      co_await look_in(best_toolkits(), look);
     }
+  }
+
+  /// `wanted` is the release of the user's cuda-gdb, which can talk to no other.
+  Task<> choose_gdbserver(std::optional<Version> wanted) {
+    if (!m_order.launch_wrapper.empty()) {
+      m_tools.gdbserver = Path();
+      co_return;
+    }
+    m_tools.gdbserver = find_gdbserver(m_own);
+    const bool has_cudas = is_cudas(m_tools.gdbserver);
+    if (m_tools.gdbserver && (!wanted || (has_cudas && !m_order.spec.modules.empty()))) {
+      co_return;
+    }
+    if (has_cudas) {
+      const Command ask{.argv = {*m_tools.gdbserver, "--version"}, .environment = m_own};
+      const CommandResult banner = co_await capture(ask, "", 30s);
+      if (cuda_gdb_release(banner.out) == wanted) {
+        co_return;
+      }
+    }
+    std::vector<Toolkit> toolkits = best_toolkits();
+    const auto others = std::ranges::stable_partition(toolkits, [&](const Toolkit& toolkit) {
+      return release_of(toolkit).without_patch() == wanted;
+    });
+    if (has_cudas) {
+      toolkits.erase(others.begin(), others.end());
+    }
+    const Look look = [this](const Environment& variables) {
+      const auto found = find_gdbserver(variables);
+      m_tools.gdbserver = is_cudas(found) ? found : m_tools.gdbserver;
+      return is_cudas(found);
+    };
+    co_await look_in(std::move(toolkits), look);
   }
 
   const StartJob& m_order;
@@ -110,9 +166,6 @@ class ToolSearch {
 }  // namespace
 
 Task<NodeTools> find_tools(const StartJob& order, NodeEnvironment& environment, NodeFacts& node) {
-  if (!order.spec.profile) {
-    co_return NodeTools();
-  }
   ToolSearch search(order, environment, node);
   co_return co_await search.run();
 }
