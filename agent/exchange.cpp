@@ -1,7 +1,5 @@
 #include "agent/exchange.hpp"
 
-#include <unistd.h>
-
 namespace gpurun {
 namespace {
 
@@ -25,28 +23,16 @@ void Exchange::send(std::string_view frames) {
   }
 }
 
-std::optional<std::string> Exchange::failure() const {
-  return m_sync_failure ? m_sync_failure : m_outgoing.failure();
-}
-
 Task<> Exchange::keep_synced() {
-  while (m_open && m_synced < m_outgoing.size()) {
+  while (m_open && m_outgoing.synced() < m_outgoing.size()) {
     m_outgoing.append({});
-    const uint64_t reached = m_outgoing.failure() ? m_synced : m_outgoing.size();
     const uint64_t requests = m_sync_wanted.count();
-    std::vector<Fd> files = m_outgoing.take_unsynced();
+    JournalWriter::Unsynced unsynced = m_outgoing.take_unsynced();
     int error = 0;
-    const std::function<void()> sync = [&] {
-      for (const Fd& file : files) {
-        error = fdatasync(file.get()) == 0 ? error : errno;
-      }
-      files.clear();
-    };
+    const std::function<void()> sync = [&] { error = unsynced.sync(); };
     co_await offload(sync);
-    if (error != 0) {
-      m_sync_failure = "cannot write the job's journal: " + describe_errno(error);
-    }
-    m_synced = reached;
+    m_outgoing.note_sync(unsynced.end, error);
+    ++m_syncs;
     m_outgoing_changed.notify();
     const Interval pause = failure() ? k_retry_after_failure : k_sync_pause;
     co_await m_sync_wanted.wait_past(requests, Clock::now() + pause);
@@ -56,7 +42,9 @@ Task<> Exchange::keep_synced() {
 
 Task<> Exchange::synced() {
   m_sync_wanted.notify();
-  while (m_open && m_synced < m_outgoing.size() && !failure()) {
+  // A failure counts once it has been tried again: there may be room by now.
+  const uint64_t before = m_syncs;
+  while (m_open && m_outgoing.synced() < m_outgoing.size() && !(failure() && m_syncs > before)) {
     co_await m_outgoing_changed.wait();
   }
 }

@@ -15,7 +15,7 @@ class Exchange : public std::enable_shared_from_this<Exchange> {
 
   void send(std::string_view frames);
   /// Why what was sent is not all in the journal.
-  std::optional<std::string> failure() const;
+  std::optional<std::string> failure() const { return m_outgoing.failure(); }
   /// Until what was sent is on the file server, or cannot be put there.
   Task<> synced();
   /// Until what was sent has gone over the direct connection, or there is none.
@@ -54,8 +54,7 @@ class Exchange : public std::enable_shared_from_this<Exchange> {
   Task<> keep_synced();
 
   JournalWriter m_outgoing;
-  std::optional<std::string> m_sync_failure;
-  uint64_t m_synced = 0;
+  uint64_t m_syncs = 0;
   bool m_syncing = false;
   Event m_sync_wanted;
   Event m_outgoing_changed;

@@ -57,7 +57,8 @@ void JournalWriter::append(std::string_view bytes) {
   } catch (const Error& error) {
     m_failure = error.what();
   }
-  if (m_written - m_tail_start > 2 * k_tail_size) {
+  const bool is_rewriting = m_sync_failure && !m_has_gap;
+  if (m_written - m_tail_start > 2 * k_tail_size && !is_rewriting) {
     const size_t surplus = m_written - m_tail_start - k_tail_size;
     m_tail.erase(0, surplus);
     m_tail_start += surplus;
@@ -71,7 +72,8 @@ void JournalWriter::write_pending() {
     }
     const std::string_view piece = std::string_view(m_tail).substr(
         m_written - m_tail_start, k_segment_size - m_written % k_segment_size);
-    const ssize_t count = write(m_segment.get(), piece.data(), piece.size());
+    const ssize_t count = pwrite(m_segment.get(), piece.data(), piece.size(),
+                                 static_cast<off_t>(m_written % k_segment_size));
     if (count < 0) {
       fail_errno("cannot write in {}", m_folder);
     }
@@ -90,11 +92,36 @@ std::string JournalWriter::read(uint64_t offset) const {
   return read_range(m_folder, offset, std::min(k_read_size, m_tail_start - offset));
 }
 
-std::vector<Fd> JournalWriter::take_unsynced() {
+int JournalWriter::Unsynced::sync() {
+  int error = 0;
+  for (const Fd& file : std::exchange(files, {})) {
+    error = fdatasync(file.get()) == 0 ? error : errno;
+  }
+  return error;
+}
+
+JournalWriter::Unsynced JournalWriter::take_unsynced() {
   if (std::exchange(m_segment_dirty, false)) {
     m_unsynced.push_back(duplicate(m_segment.get()));
   }
-  return std::exchange(m_unsynced, {});
+  return {std::exchange(m_unsynced, {}), m_written};
+}
+
+void JournalWriter::note_sync(uint64_t end, int error) {
+  if (error != 0) {
+    m_sync_failure = formatted("cannot write in {}: {}", m_folder, describe_errno(error));
+    m_has_gap = m_has_gap || m_synced < m_tail_start;
+  } else if (!m_has_gap) {
+    m_sync_failure.reset();
+  }
+  if (error == 0 || m_has_gap) {
+    m_synced = end;
+    return;
+  }
+  m_written = m_synced;
+  m_segment.close();
+  m_segment_dirty = false;
+  m_unsynced.clear();
 }
 
 std::string read_journal(const Path& folder, uint64_t offset) {

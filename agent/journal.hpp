@@ -17,12 +17,24 @@ class JournalWriter {
   void append(std::string_view bytes);
   uint64_t size() const { return m_tail_start + m_tail.size(); }
   /// Why some bytes are not in the files.
-  const std::optional<std::string>& failure() const { return m_failure; }
+  std::optional<std::string> failure() const { return m_failure ? m_failure : m_sync_failure; }
 
   /// Some of the bytes from `offset` on; none if they were trimmed.
   std::string read(uint64_t offset) const;
-  /// The files written since the last call. Other NFS clients see them once they are synced.
-  std::vector<Fd> take_unsynced();
+
+  struct Unsynced {
+    std::vector<Fd> files;
+    uint64_t end = 0;
+
+    /// Blocks; returns an errno, or 0.
+    int sync();
+  };
+  /// What was written since the last call. Other NFS clients see it once it is synced.
+  Unsynced take_unsynced();
+  /// NFS reports a full quota only at the sync, and drops the bytes. They are then written again,
+  /// if they are still in memory.
+  void note_sync(uint64_t end, int error);
+  uint64_t synced() const { return m_synced; }
 
  private:
   void write_pending();
@@ -32,10 +44,14 @@ class JournalWriter {
   std::vector<Fd> m_unsynced;
   bool m_segment_dirty = false;
   uint64_t m_written = 0;
+  uint64_t m_synced = 0;
   /// The newest bytes, so that a reader who keeps up costs no file access.
   std::string m_tail;
   uint64_t m_tail_start = 0;
   std::optional<std::string> m_failure;
+  std::optional<std::string> m_sync_failure;
+  /// Some bytes are gone for good.
+  bool m_has_gap = false;
 };
 
 /// The whole, sound frames at `offset`, up to about a chunk. Empty if none has become visible:

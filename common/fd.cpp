@@ -72,6 +72,12 @@ void write_all(int descriptor, std::string_view bytes, const Path& name) {
   }
 }
 
+void close_written(Fd file, const Path& name) {
+  if (close(file.release()) != 0) {
+    fail_errno("cannot write {}", name);
+  }
+}
+
 std::string read_at(int descriptor, uint64_t offset, size_t count) {
   const uint64_t size = size_of(descriptor);
   std::string bytes(std::min(count, size - std::min(size, offset)), '\0');

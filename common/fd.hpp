@@ -40,6 +40,8 @@ Fd try_open_file(const Path& path, int flags);
 [[nodiscard]] bool try_write_all(int descriptor, std::string_view bytes);
 /// `name` is for the error message.
 void write_all(int descriptor, std::string_view bytes, const Path& name);
+/// For a file that was written to: NFS reports a full quota only now.
+void close_written(Fd file, const Path& name);
 /// Fewer than `count` bytes only at the end of the file.
 std::string read_at(int descriptor, uint64_t offset, size_t count);
 std::string read_to_end(int descriptor);

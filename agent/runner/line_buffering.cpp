@@ -81,7 +81,7 @@ void LineBufferPreload::add_to(Environment& environment) const {
 }
 
 void buffer_static_program_by_line(const Path& program) {
-  const Fd file = open_file(program, O_RDWR);
+  Fd file = open_file(program, O_RDWR);
   for (const auto& segment : static_data_segments(file.get())) {
     const std::string data =
         read_at(file.get(), segment.p_offset, std::min(segment.p_filesz, k_max_data_size));
@@ -98,6 +98,7 @@ void buffer_static_program_by_line(const Path& program) {
       }
     }
   }
+  close_written(std::move(file), program);
 }
 
 }  // namespace gpurun

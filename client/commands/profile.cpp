@@ -30,11 +30,12 @@ ReportFormat format_wanted(const Invocation& invocation) {
 }
 
 Task<> save_trace(GatewayClient& gateway, std::string target, Path path) {
-  const Fd file = open_file(path, O_WRONLY | O_CREAT | O_TRUNC);
+  Fd file = open_file(path, O_WRONLY | O_CREAT | O_TRUNC);
   const std::function<void(std::string_view)> save = [&](std::string_view bytes) {
     write_all(file.get(), bytes, path);
   };
   co_await gateway.get_bytes(std::move(target), save);
+  close_written(std::move(file), path);
   console().say(formatted("open {} at https://ui.perfetto.dev", path));
 }
 

@@ -166,9 +166,7 @@ Delivered Delivery::commit() {
   if (!incoming->refusal.empty()) {
     return {.path = file.path, .reason = incoming->refusal};
   }
-  if (close(incoming->content.release()) != 0) {
-    fail_errno("cannot write {}", m_folder / file.path);
-  }
+  close_written(std::move(incoming->content), m_folder / file.path);
   Delivered delivered = incoming->place(m_job);
   if (delivered.arrival != Arrival::refused) {
     for (std::string_view path = delivered.path; m_unsynced.emplace(path).second;) {

@@ -192,13 +192,14 @@ void edit_elf(const Path& file, const ElfEdit& edit) {
     copy.copy_from(file);
     copy.commit(Durability::cached);
   }
-  const Fd out = open_file(file, O_WRONLY);
+  Fd out = open_file(file, O_WRONLY);
   for (const auto& [offset, bytes] : patches) {
     if (lseek(out.get(), static_cast<off_t>(offset), SEEK_SET) < 0) {
       fail_errno("cannot write {}", file);
     }
     write_all(out.get(), bytes, file);
   }
+  close_written(std::move(out), file);
 }
 
 }  // namespace gpurun

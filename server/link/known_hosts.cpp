@@ -38,10 +38,12 @@ void remember_key(const SshConfig& config, const HostKey& key) {
   const Path file = config.known_hosts_files.at(0);
   make_folders(file.parent_path());
   const std::string old = read_file(file).value_or("");
-  write_all(open_file(file, O_WRONLY | O_CREAT | O_APPEND).get(),
+  Fd end = open_file(file, O_WRONLY | O_CREAT | O_APPEND);
+  write_all(end.get(),
             formatted("{}{} {} {}\n", old.empty() || old.ends_with('\n') ? "" : "\n",
                       config.known_name, key.type, key.base64),
             file);
+  close_written(std::move(end), file);
 }
 
 Strings preferred_algorithms(const std::vector<HostKey>& known) {

@@ -48,9 +48,10 @@ void MeasurementFiles::store(const Frame& record) {
   if (record.kind == FrameKind::trace_totals) {
     write_file(path, stretch.bytes, k_private_file, Durability::cached);
   } else if (stretch.offset <= size_or_zero(path)) {
-    const Fd file = open_file(path, O_WRONLY | O_CREAT);
+    Fd file = open_file(path, O_WRONLY | O_CREAT);
     lseek(file.get(), static_cast<off_t>(stretch.offset), SEEK_SET);
     write_all(file.get(), stretch.bytes, path);
+    close_written(std::move(file), path);
   } else {
     return;  // One before it was not stored.
   }

@@ -86,8 +86,39 @@ TEST(Journal, KeepsWhatItCannotWriteAndWritesItLater) {
   writer.append({});
   EXPECT_FALSE(writer.failure());
   EXPECT_TRUE(read_all(journal.path()) == frames);
-  EXPECT_EQ(writer.take_unsynced().size(), 2);
-  EXPECT_EQ(writer.take_unsynced().size(), 0);
+  EXPECT_EQ(writer.take_unsynced().files.size(), 2);
+  EXPECT_EQ(writer.take_unsynced().files.size(), 0);
+}
+
+TEST(Journal, WritesAgainWhatAFailedSyncHasDropped) {
+  const Scratch journal;
+  JournalWriter writer(journal.path());
+  const std::string first = frame_of(100, 'a');
+  writer.append(first);
+  writer.note_sync(writer.take_unsynced().end, 0);
+  writer.append(frame_of(100, 'b'));
+  resize_file(journal / "0", first.size());
+  writer.note_sync(writer.take_unsynced().end, EDQUOT);
+  EXPECT_THAT(writer.failure().value_or(""), testing::HasSubstr("quota"));
+
+  writer.append(frame_of(4 * k_mib, 'c'));
+  resize_file(journal / "0", first.size());
+  writer.note_sync(writer.take_unsynced().end, EDQUOT);
+  writer.append({});
+  writer.note_sync(writer.take_unsynced().end, 0);
+  EXPECT_FALSE(writer.failure());
+  EXPECT_TRUE(read_all(journal.path()) == first + frame_of(100, 'b') + frame_of(4 * k_mib, 'c'));
+}
+
+TEST(Journal, StaysFailedIfAFailedSyncHasDroppedMoreThanItKeeps) {
+  const Scratch journal;
+  JournalWriter writer(journal.path());
+  writer.append(frame_of(4 * k_mib, 'a'));
+  writer.note_sync(writer.take_unsynced().end, EDQUOT);
+  writer.append(frame_of(100, 'b'));
+  writer.note_sync(writer.take_unsynced().end, 0);
+  EXPECT_THAT(writer.failure().value_or(""), testing::HasSubstr("quota"));
+  EXPECT_EQ(writer.synced(), writer.size());
 }
 
 class Allocations : public testing::Test {
