@@ -64,7 +64,6 @@ void Exchange::follow(Path journal, uint64_t offset) {
 void Exchange::offer(std::shared_ptr<Stream> connection) {
   drop_direct();
   if (m_open) {
-    m_has_been_direct = true;
     m_direct = std::make_shared<Direct>();
     m_direct->stream = std::move(connection);
   }

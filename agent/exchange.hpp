@@ -33,7 +33,6 @@ class Exchange : public std::enable_shared_from_this<Exchange> {
   /// Takes a connection to the writer of the followed journal.
   void offer(std::shared_ptr<Stream> connection);
   bool is_direct() const { return m_direct != nullptr; }
-  bool has_been_direct() const { return m_has_been_direct; }
 
   void close();
   bool is_open() const { return m_open; }
@@ -67,7 +66,6 @@ class Exchange : public std::enable_shared_from_this<Exchange> {
   Event m_source_changed;
 
   std::shared_ptr<Direct> m_direct;
-  bool m_has_been_direct = false;
   bool m_open = true;
 };
 

@@ -10,6 +10,7 @@
 #include "agent/runner/launcher.hpp"
 #include "agent/runner/runner.hpp"
 #include "agent/ssh/ssh_host.hpp"
+#include "agent/task_epilog.hpp"
 
 namespace gpurun {
 namespace {
@@ -38,6 +39,9 @@ int dispatch(const Path& own_name, const Strings& arguments) {
   }
   if (is("launch", 1)) {
     return run_event_loop(launch_from_file(arguments[1]));
+  }
+  if (is(k_task_epilog, 0)) {
+    return run_event_loop(give_back_if_srun_is_gone());
   }
   // The site's openssl.cnf may load providers, which a static program cannot do.
   OPENSSL_init_crypto(OPENSSL_INIT_NO_LOAD_CONFIG | OPENSSL_INIT_NO_ATEXIT, nullptr);

@@ -14,6 +14,9 @@ constexpr std::string_view k_link_marker = "gpurun-link-7f3a9c ";
 /// An agent's file name is this and what `uname -m` prints.
 constexpr std::string_view k_agent_prefix = "gpurun-agent-";
 
+/// Beside the agents: the script that Slurm runs on the node after a job of `srun`.
+constexpr std::string_view k_task_epilog = "task-epilog";
+
 struct Done {};
 BOOST_DESCRIBE_STRUCT(Done, (), ())
 
@@ -95,10 +98,8 @@ struct SubmitAllocation {
   /// The command lasts as long as the allocation, like srun. The reply comes when the runner has
   /// started, with status 0, or when the command has failed.
   bool launch = false;
-  /// Gives the allocation back, should the launcher and the runner both die.
-  Strings cancel;
 };
-BOOST_DESCRIBE_STRUCT(SubmitAllocation, (), (folder, blobs, submission, launch, cancel))
+BOOST_DESCRIBE_STRUCT(SubmitAllocation, (), (folder, blobs, submission, launch))
 
 /// The body holds order frames for the runner.
 struct PostOrders {

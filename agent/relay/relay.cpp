@@ -141,7 +141,7 @@ class Relay {
     if (request.launch) {
       const Command command{
           .argv = request.submission.command, .environment = m_environment, .folder = m_root};
-      co_return co_await allocation_at(request.folder).launch(command, request);
+      co_return co_await allocation_at(request.folder).launch(command, request.submission.script);
     }
     const Execute submit{request.submission.command};
     co_return co_await handle(submit, request.submission.script);

@@ -32,21 +32,6 @@ Task<> notify_at_end(Process process, Event ended) {
   ended.notify();
 }
 
-/// Slurm keeps an allocation whose srun was killed, even with nothing left running in it. Only a
-/// direct connection that is gone for good shows that.
-Task<> give_back_if_deserted(Process launcher, std::shared_ptr<Exchange> exchange, Command cancel) {
-  const ExitStatus status = co_await launcher.wait();
-  Deadline last_seen = Clock::now();
-  while (status.signal && exchange->is_open() && exchange->has_been_direct()) {
-    co_await sleep_for(500ms);
-    last_seen = exchange->is_direct() ? Clock::now() : last_seen;
-    if (exchange->is_open() && Clock::now() - last_seen > k_direct_patience) {
-      co_await capture(cancel, "", 2min);
-      co_return;
-    }
-  }
-}
-
 }  // namespace
 
 RelayedAllocation::RelayedAllocation(const OpenAllocation& request, std::string_view orders,
@@ -71,14 +56,14 @@ RelayedAllocation::RelayedAllocation(const OpenAllocation& request, std::string_
   spawn(forward_records(m_exchange, std::move(gateway), request.folder, m_changed));
 }
 
-Task<CommandResult> RelayedAllocation::launch(Command command, const SubmitAllocation& request) {
+Task<CommandResult> RelayedAllocation::launch(Command command, std::string script) {
   // Copies, since the allocation may be closed while this waits.
   const AllocationFolder folder = m_folder;
   const auto exchange = m_exchange;
   const Event changed = m_changed;
   // With files for its streams, the launcher outlives the relay.
   const Path script_file = folder.path() / "script";
-  write_file(script_file, request.submission.script, k_private_file, Durability::cached);
+  write_file(script_file, script, k_private_file, Durability::cached);
   const Fd log = open_file(folder.site().log_of(folder.path()), O_WRONLY | O_CREAT | O_APPEND);
   const Process launcher(command, {open_file(script_file, O_RDONLY).get(), log.get(), log.get()});
   spawn(notify_at_end(launcher, changed));
@@ -90,9 +75,6 @@ Task<CommandResult> RelayedAllocation::launch(Command command, const SubmitAlloc
     result.status = launcher.status()->as_in_shell();
     result.err = folder.log();
     remove_tree(folder.site().log_of(folder.path()));
-  } else {
-    command.argv = request.cancel;
-    spawn(give_back_if_deserted(launcher, exchange, command));
   }
   co_return result;
 }

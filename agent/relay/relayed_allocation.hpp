@@ -21,7 +21,7 @@ class RelayedAllocation {
   const std::shared_ptr<Exchange>& exchange() const { return m_exchange; }
 
   /// As SubmitAllocation::launch says.
-  Task<CommandResult> launch(Command command, const SubmitAllocation& request);
+  Task<CommandResult> launch(Command command, std::string script);
   /// Has the runner make one more connection. Throws if it cannot.
   Task<std::shared_ptr<Stream>> dial_tunnel(DialTunnel order);
 

@@ -1,5 +1,6 @@
 #include "agent/relay/site_folder.hpp"
 
+#include "agent/task_epilog.hpp"
 #include "common/files.hpp"
 #include "common/system.hpp"
 
@@ -18,6 +19,7 @@ std::string required_variable(const Environment& environment, const std::string&
 /// Returns their architectures.
 Strings install_agents(const Path& folder) {
   make_folders(folder);
+  install_task_epilog(folder);
   const Path own_folder = own_executable().parent_path();
   Strings architectures;
   for (const auto& name : list_folder(own_folder)) {

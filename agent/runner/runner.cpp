@@ -6,7 +6,6 @@
 #include "agent/runner/job_run.hpp"
 #include "agent/runner/order_desk.hpp"
 #include "agent/runner/tunnel_ends.hpp"
-#include "common/socket.hpp"
 #include "common/system.hpp"
 
 namespace gpurun {
@@ -29,27 +28,6 @@ void unblock_signals() {
 std::optional<std::string> scheduler_id() {
   const auto slurm = own_variable("SLURM_JOB_ID");
   return slurm ? slurm : own_variable("JOB_ID");
-}
-
-/// Only srun gives back an allocation that it made. If it has died, with the login node say, the
-/// GPU would stay taken until the time limit.
-Task<> give_back_if_srun_is_gone() {
-  const auto host = own_variable("SLURM_SRUN_COMM_HOST");
-  const auto port = parse_integer(own_variable("SLURM_SRUN_COMM_PORT").value_or(""));
-  if (!host || !port) {
-    co_return;
-  }
-  bool answers = false;
-  if (Fd socket = start_connecting(*host, static_cast<uint16_t>(*port))) {
-    AsyncFd srun(std::move(socket));
-    const Alarm patience(k_mirror_patience, [&] { srun.close(); });
-    const bool settled = co_await srun.writable();
-    answers = settled && is_connected(srun.get());
-  }
-  if (!answers) {
-    const Command cancel{.argv = {"scancel", scheduler_id().value_or("")}};
-    co_await capture(cancel, "", 30s);
-  }
 }
 
 class Runner {
@@ -82,7 +60,6 @@ class Runner {
     m_is_leaving = true;
     m_session.exchange->send(make_frame(ended));
     co_await deliver();
-    co_await give_back_if_srun_is_gone();
   }
 
  private:

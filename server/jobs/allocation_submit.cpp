@@ -75,7 +75,6 @@ Task<SubmitAnswer> Allocation::submit_once(std::shared_ptr<Link::Call> opening, 
                            !m_record.launch_command.empty()};
   if (request.launch) {
     request.submission.command = std::exchange(m_record.launch_command, {});
-    request.cancel = m_site->scheduler()->cancel_command(m_record.name);
   }
   m_record.launched = request.launch;
   ++m_record.submit_attempts;

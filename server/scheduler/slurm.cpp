@@ -115,8 +115,10 @@ void read_gres(const std::string& gres, Partition& partition) {
 
 class Slurm final : public Scheduler {
  public:
-  Slurm(SiteSettings settings, std::string user)
-      : m_settings(std::move(settings)), m_user(std::move(user)) {}
+  Slurm(SiteSettings settings, const Welcome& site)
+      : m_settings(std::move(settings)),
+        m_user(site.user),
+        m_task_epilog(Path(site.agent_prefix).replace_filename(k_task_epilog)) {}
 
   Strings submit_command(const AllocationRequest& request) const override {
     Strings command =
@@ -131,7 +133,7 @@ class Slurm final : public Scheduler {
       return {};
     }
     Strings command = with_request({"srun"}, request);
-    append(command, {"--immediate", "/bin/sh"});
+    append(command, {"--immediate", "--task-epilog=" + m_task_epilog, "/bin/sh"});
     return command;
   }
 
@@ -251,12 +253,13 @@ class Slurm final : public Scheduler {
 
   SiteSettings m_settings;
   std::string m_user;
+  std::string m_task_epilog;
 };
 
 }  // namespace
 
 std::unique_ptr<Scheduler> make_slurm(const SiteSettings& settings, const Welcome& site) {
-  return std::make_unique<Slurm>(settings, site.user);
+  return std::make_unique<Slurm>(settings, site);
 }
 
 }  // namespace gpurun

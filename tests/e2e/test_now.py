@@ -85,18 +85,24 @@ def test_a_job_whose_launcher_is_killed_ends_truly_and_frees_its_gpu(gpurun, sit
     site.await_nothing_queued()
 
 
-@on("slurm-bash")
-def test_the_gpu_is_given_back_if_launcher_and_runner_are_both_killed(gpurun, site):
+@on("slurm-bash", "slurm-tcsh")
+def test_the_gpu_is_given_back_if_all_is_killed_while_the_laptop_is_off(gpurun, site):
     site.configure(query_interval="1s", file_delay="1s")
-    client = submit_now(gpurun, site, "say", "up", "hang").expect("up\n")
-    eventually(lambda: any(r.connections("tcp") for r in site.account.agents("run")), "a dial")
+    submit_now(gpurun, site, "say", "up", "hang").expect("up\n").close()
     doomed = [p for p in site.account.processes() if p.name() in (*LAUNCHERS, "probe")]
-    doomed += site.account.agents("run")
+    doomed += [gpurun.gateway(), *site.account.agents("run"), *site.account.agents("relay")]
     for process in doomed:
         process.suspend()
-    kill(*doomed)
-    assert "is lost" in client.finish(125).err
+    kill(*sorted(doomed, key=lambda process: process.name() not in LAUNCHERS))
     site.await_nothing_queued()
+    assert "is lost" in gpurun("wait", "last", status=125).err
+
+
+@on("slurm-bash")
+def test_slurm_records_an_undisturbed_job_as_completed(gpurun, site):
+    submit_now(gpurun, site, "say", "done").finish()
+    site.await_nothing_queued()
+    assert "JobState=COMPLETED" in site.scheduler.describe(gpurun.job()["scheduler_id"])
 
 
 @on("slurm-bash")
