@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include "agent/journal.hpp"
 #include "common/files.hpp"
@@ -15,9 +16,15 @@ int64_t inbox_number(const Path& inbox) {
 
 }  // namespace
 
-Claim AllocationFolder::claim() const {
-  refresh_folder(m_path.parent_path());
-  if (mkdir(records().c_str(), S_IRWXU) == 0) {
+Path AllocationFolder::claim_on(const std::optional<std::string>& job) const {
+  return job ? m_path / ("claim." + *job) : records();
+}
+
+Claim AllocationFolder::claim(const std::optional<std::string>& job) const {
+  if (!job) {
+    refresh_folder(m_path.parent_path());
+  }
+  if (mkdir(claim_on(job).c_str(), S_IRWXU) == 0) {
     return Claim::won;
   }
   if (errno == EEXIST) {
@@ -29,13 +36,17 @@ Claim AllocationFolder::claim() const {
   return Claim::no_folder;
 }
 
-bool AllocationFolder::withdraw() const {
-  const Path mark = records() / "withdrawn";
-  if (claim() != Claim::won) {
+bool AllocationFolder::withdraw(const std::optional<std::string>& job) const {
+  const Path mark = claim_on(job) / "withdrawn";
+  if (claim(job) != Claim::won) {
     return file_exists(mark);
   }
   mkdir(mark.c_str(), S_IRWXU);
   return true;
+}
+
+void AllocationFolder::drop_claim(const std::string& job) const {
+  rmdir(claim_on(job).c_str());
 }
 
 std::string AllocationFolder::log() const {

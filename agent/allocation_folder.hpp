@@ -3,6 +3,7 @@
 //   in.0/ in.1/ ...   orders. Each relay starts an inbox of its own, so every file has one writer,
 //                     even while an old relay lingers behind a dead link.
 //   out/              the runner's records. Making this folder is the claim.
+//   claim.JOB/        the claim on a hold's further job, until the gateway has stored its end
 //   scratch/          the running job's libraries and sources
 #pragma once
 
@@ -24,10 +25,13 @@ class AllocationFolder {
   /// For what one job needs beside its own folder; emptied before the next.
   Path scratch() const { return m_path / "scratch"; }
 
-  /// One caller ever wins. The file server decides, so no cache can fool it.
-  Claim claim() const;
+  /// On the allocation, or on one job of it. One caller ever wins: the file server decides, so no
+  /// cache can fool it.
+  Claim claim(const std::optional<std::string>& job = {}) const;
   /// Claims it so that no runner can. True also if a relay has done so before.
-  bool withdraw() const;
+  bool withdraw(const std::optional<std::string>& job = {}) const;
+  /// For a job that will never be withdrawn.
+  void drop_claim(const std::string& job) const;
 
   /// The end of what the scheduler and the batch script have printed.
   std::string log() const;
@@ -39,6 +43,7 @@ class AllocationFolder {
   void remove() const;
 
  private:
+  Path claim_on(const std::optional<std::string>& job) const;
   /// Oldest first.
   std::vector<Path> inboxes() const;
 

@@ -29,6 +29,8 @@ struct StartJob {
   static constexpr auto k_kind = FrameKind::start_job;
   /// Unique at the site; also the name of the job's folder.
   std::string job;
+  /// The claim on the allocation is this job's too. Any other needs one of its own.
+  bool is_founder = true;
   /// With the site's defaults filled in.
   JobSpec spec;
   /// The login shell that gives the job its environment; if none, the runner's own is used.
@@ -54,9 +56,9 @@ struct StartJob {
   std::string report_name;
 };
 BOOST_DESCRIBE_STRUCT(StartJob, (),
-                      (job, spec, shell, setup, cuda_paths, launch_wrapper, gpu_owner, local,
-                       libraries, ship_glibc, learn, time_is_stated, blobs_may_be_late, max_output,
-                       report_name))
+                      (job, is_founder, spec, shell, setup, cuda_paths, launch_wrapper, gpu_owner,
+                       local, libraries, ship_glibc, learn, time_is_stated, blobs_may_be_late,
+                       max_output, report_name))
 
 /// Makes the runner stay for further jobs. The latest terms hold; an idle time of 0 releases it.
 struct HoldTerms {

@@ -118,29 +118,31 @@ struct Records {
 };
 BOOST_DESCRIBE_STRUCT(Records, (), (folder))
 
-/// The gateway has stored the journal up to `offset`.
+/// The gateway has stored the journal up to `offset`, and the ends of these jobs of a hold.
 struct TrimJournal {
   static constexpr auto k_kind = FrameKind::trim_journal;
   std::string folder;
   uint64_t offset = 0;
+  Strings settled;
 };
-BOOST_DESCRIBE_STRUCT(TrimJournal, (), (folder, offset))
+BOOST_DESCRIBE_STRUCT(TrimJournal, (), (folder, offset, settled))
 
 struct ClaimResult {
-  /// True: no runner has started in this allocation, and none ever will.
+  /// True: no runner has started it, and none ever will.
   bool won = false;
   /// The end of what the batch script printed.
   std::string log;
 };
 BOOST_DESCRIBE_STRUCT(ClaimResult, (), (won, log))
 
-/// Competes with the runner for the allocation.
+/// Competes with the runner for the allocation, or for one of a hold's further jobs.
 struct ClaimAllocation {
   static constexpr auto k_kind = FrameKind::claim_allocation;
   using Reply = ClaimResult;
   std::string folder;
+  std::optional<std::string> job;
 };
-BOOST_DESCRIBE_STRUCT(ClaimAllocation, (), (folder))
+BOOST_DESCRIBE_STRUCT(ClaimAllocation, (), (folder, job))
 
 /// Removes the allocation's folder and log.
 struct CloseAllocation {

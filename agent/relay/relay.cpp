@@ -218,13 +218,19 @@ class Relay {
   }
 
   static Task<Done> handle(const TrimJournal& request, std::string_view /*body*/) {
-    trim_journal(AllocationFolder(request.folder).records(), request.offset);
+    const std::function<void()> trim = [&] {
+      const AllocationFolder folder(request.folder);
+      trim_journal(folder.records(), request.offset);
+      std::ranges::for_each(request.settled,
+                            std::bind_front(&AllocationFolder::drop_claim, folder));
+    };
+    co_await offload(trim);
     co_return Done();
   }
 
   static Task<ClaimResult> handle(const ClaimAllocation& request, std::string_view /*body*/) {
     const AllocationFolder folder(request.folder);
-    ClaimResult result{folder.withdraw(), folder.log()};
+    ClaimResult result{folder.withdraw(request.job), folder.log()};
     co_return result;
   }
 

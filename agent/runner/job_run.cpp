@@ -69,6 +69,7 @@ JobRun::JobRun(StartJob order, Session& session, std::string transfer_failure)
 Task<> JobRun::run() {
   m_running = true;
   try {
+    claim();
     fit_time_limit();
     co_await await_blobs();
     co_await fill_workspace();
@@ -99,6 +100,12 @@ void JobRun::report_end() {
   m_ended.status = m_status.code;
   m_ended.signal = m_status.signal;
   m_session.exchange->send(make_frame(m_ended));
+}
+
+void JobRun::claim() {
+  if (!m_order.is_founder && m_session.folder.claim(m_order.job) != Claim::won) {
+    decline(EndCause::out_of_time, "its hold was taken for dead");
+  }
 }
 
 void JobRun::fit_time_limit() {

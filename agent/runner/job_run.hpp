@@ -25,6 +25,7 @@ class JobRun {
   void evict(bool by_force);
 
  private:
+  void claim();
   void fit_time_limit();
   Task<> await_blobs();
   Task<> fill_workspace();

@@ -150,7 +150,7 @@ class Runner {
 
   void take_job(StartJob order) {
     std::string failure = std::exchange(m_transfer_failure, {});
-    // Only one runner ever has this allocation, so its memory is claim enough for each job.
+    // Only one runner ever has this allocation, so its memory keeps a job from running twice here.
     if (m_names.insert(order.job).second) {
       m_waiting.push_back(
           std::make_unique<JobRun>(std::move(order), m_session, std::move(failure)));

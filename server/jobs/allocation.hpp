@@ -87,6 +87,9 @@ class Allocation : public std::enable_shared_from_this<Allocation> {
   Task<> act_on_queue();
   Task<ClaimResult> claim();
   Task<QueueEntry> inquire();
+  /// After a runner has vanished: finds the jobs that it had not begun, and makes sure it never
+  /// will.
+  Task<> take_back_waiting_jobs();
   /// Once it is over: what becomes of the jobs that have no last record.
   void decide_the_rest();
   Task<> conclude();
@@ -111,6 +114,8 @@ class Allocation : public std::enable_shared_from_this<Allocation> {
   /// How far the journal has been taken in; the record has how far that is durable.
   uint64_t m_journal_offset;
   std::string m_output_job;
+  /// Since the last checkpoint: the jobs whose claims can go.
+  Strings m_settled;
   Deadline m_last_checkpoint = Clock::now();
   Deadline m_last_record;
 

@@ -85,8 +85,8 @@ Task<> Allocation::checkpoint_if_due() {
   m_store.together([this] { m_store.save(m_record); },
                    trims ? Durability::synced : Durability::cached);
   m_last_checkpoint = Clock::now();
-  if (trims) {
-    m_link->tell(TrimJournal{m_record.folder, offset});
+  if (trims || !m_settled.empty()) {
+    m_link->tell(TrimJournal{m_record.folder, offset, std::exchange(m_settled, {})});
   }
 }
 
@@ -190,6 +190,19 @@ Task<QueueEntry> Allocation::inquire() {
   co_return entry;
 }
 
+Task<> Allocation::take_back_waiting_jobs() {
+  if (m_runner_ended || m_never_claimed) {
+    co_return;
+  }
+  for (const auto& assignment : m_jobs) {
+    if (!assignment->record.is_founder && assignment->may_be_posted && !assignment->is_over()) {
+      const ClaimAllocation request{m_record.folder, assignment->record.name};
+      const ClaimResult result = co_await m_link->call(request);
+      assignment->may_be_posted = !result.won;
+    }
+  }
+}
+
 void Allocation::decide_the_rest() {
   for (const auto& assignment : m_jobs) {
     if (assignment->is_over()) {
@@ -216,6 +229,7 @@ Task<> Allocation::conclude() {
   m_link->unsubscribe(m_record.folder);
   const bool said_goodbye =
       m_runner_ended || (!m_record.hold && !m_jobs.empty() && m_jobs.front()->ended);
+  co_await take_back_waiting_jobs();
   decide_the_rest();
   const bool was_evicted = std::ranges::any_of(m_jobs, &Assignment::was_evicted);
   const bool was_stopped = std::ranges::any_of(

@@ -205,6 +205,7 @@ void Allocation::remove(const AssignmentPtr& assignment) {
   std::erase(m_jobs, assignment);
   if (m_record.hold) {
     m_record.hold->used_at = wall_clock();
+    m_settled.push_back(assignment->record.name);
   }
 }
 

@@ -161,6 +161,7 @@ Plan make_plan(const JobSpec& spec, const Site& site, const NodeCatalog& nodes,
 StartJob start_order(const JobDetail& job, const Site& site, const AssignmentRecord& assignment) {
   const SiteSettings& settings = site.settings();
   StartJob order{.job = assignment.name,
+                 .is_founder = assignment.is_founder,
                  .spec = job.spec,
                  .setup = settings.setup,
                  .cuda_paths = settings.cuda_paths,

@@ -1,5 +1,6 @@
 """Whatever happens to a hold, each of its jobs runs at most once and the GPU is freed."""
 
+import os
 import signal
 from subprocess import PIPE
 
@@ -131,6 +132,54 @@ def test_a_killed_runner_leaves_no_job_running_or_called_a_success(gpurun, site)
     await_exit(*runs.pids())
     eventually(lambda: not gpurun.holds(), "the hold to be forgotten")
     gpurun("submit", "./probe")
+
+
+@on(*BOTH)
+def test_jobs_that_wait_behind_a_killed_runner_go_elsewhere(gpurun, site):
+    site.configure(query_interval="1s", file_delay="1s")
+    gpurun.hold()
+    begun, runs = site.marks(), site.marks()
+    doomed = gpurun.detach("./probe", "mark", begun, "hang")
+    waiting = [gpurun.detach("./probe", "mark", runs, "say", n) for n in range(2)]
+    processes = [psutil.Process(*begun.wait()), *site.account.agents("run")]
+    for process in processes:
+        process.suspend()
+    kill(*processes)
+
+    assert [gpurun("logs", "-f", job).out for job in waiting] == ["0\n", "1\n"]
+    assert "is lost" in gpurun("wait", doomed, status=125).err
+    assert (len(begun.pids()), len(runs.pids())) == (1, 2)
+
+
+def test_a_job_is_not_run_again_if_its_records_died_with_the_node(gpurun, site):
+    site.configure(query_interval="1s", file_delay="1s")
+    gpurun.hold()
+    gate, runs = site.gate(), site.marks()
+    gpurun.await_job(gpurun.detach("./probe", "await", gate), state="running")
+    job = gpurun.detach("./probe", "mark", runs, "hang")
+    kill_gateway(gpurun, site)
+    (journal,) = site.root.glob("allocations/*/out/0")
+    size = journal.stat().st_size
+    gate.open()
+    runner = runner_of(*runs.wait())
+    processes = [runner.parent(), runner, *runner.children()]
+    for process in processes:
+        process.suspend()
+    kill(*processes)
+    os.truncate(journal, size)
+
+    assert "is lost" in gpurun("wait", job, status=125).err
+    assert len(runs.pids()) == 1
+
+
+def test_a_hold_keeps_nothing_of_the_jobs_that_it_has_run(gpurun, site):
+    gpurun.hold()
+    gate = site.gate()
+    job = gpurun.await_job(gpurun.detach("./probe", "await", gate), state="running")
+    assert list(site.root.glob("allocations/*/claim.*"))
+    gate.open()
+    gpurun("wait", job["id"])
+    eventually(lambda: not list(site.root.glob("allocations/*/claim.*")), "its claim to go")
 
 
 def edit_and_run_twice(gpurun):

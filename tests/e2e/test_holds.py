@@ -264,7 +264,7 @@ def test_a_hold_can_be_given_up_while_it_is_queued(gpurun, site, way):
         assert site.queued() == []
     else:
         client.process.send_signal(signal.SIGINT)
-    assert client.finish(None).returncode != 0
+    client.finish(125 if way == "release" else 128 + signal.SIGINT)
     site.await_nothing_queued()
     eventually(lambda: not gpurun.holds(), "the hold to be forgotten")
 

@@ -132,7 +132,7 @@ class Allocations : public testing::Test {
 TEST_F(Allocations, AreClaimedByOneOfManyRunners) {
   std::vector<std::future<Claim>> runners(16);
   for (auto& runner : runners) {
-    runner = std::async(std::launch::async, &AllocationFolder::claim, folder);
+    runner = std::async(std::launch::async, &AllocationFolder::claim, folder, std::nullopt);
   }
   std::map<Claim, int> results;
   for (auto& runner : runners) {
@@ -149,6 +149,16 @@ TEST_F(Allocations, StayWithdrawnForEveryRunnerAndRelay) {
   folder.remove();
   EXPECT_EQ(folder.claim(), Claim::no_folder);
   EXPECT_FALSE(file_exists(folder.path()));
+}
+
+TEST_F(Allocations, GiveEachJobToTheRunnerOrBackToTheGateway) {
+  EXPECT_EQ(folder.claim("begun"), Claim::won);
+  EXPECT_FALSE(folder.withdraw("begun"));
+  EXPECT_TRUE(folder.withdraw("waiting"));
+  EXPECT_EQ(folder.claim("waiting"), Claim::taken);
+  EXPECT_TRUE(folder.withdraw("waiting"));
+  folder.remove();
+  EXPECT_FALSE(folder.withdraw("unheard of"));
 }
 
 TEST_F(Allocations, GiveEachRelayAnInboxOfItsOwn) {
