@@ -8,6 +8,10 @@ missing is told so again for the whole delay. As on NFS, mkdir, link and O_EXCL 
 server, and a file that is renamed into place is whole when it appears.
 
 The delay is the number of seconds in BACKING/.delay; while that file is absent, nothing is late.
+
+BACKING/.quota holds the bytes that all files may have together. As on NFS, a write past that seems
+to succeed and is dropped; only the next sync or close of the file fails. A sync that has failed
+leaves BACKING/.refused.
 """
 
 import errno
@@ -36,6 +40,11 @@ def side_of_caller():
     return "login"
 
 
+def bytes_below(folder):
+    statuses = (os.lstat(Path(top, name)) for top, _, names in os.walk(folder) for name in names)
+    return sum(status.st_size for status in statuses)
+
+
 class LateFiles(Operations):
     def __init__(self, backing):
         self.backing = backing
@@ -43,6 +52,7 @@ class LateFiles(Operations):
         self.missing_until = {}  # (side, path): time
         self.unseen_growth = {}  # (side, inode): [(time, size before the write)]
         self.side_of_handle = {}
+        self.handles_over_quota = set()
 
     def __call__(self, operation, path, *arguments):
         return super().__call__(operation, path and self.backing + path, *arguments)
@@ -50,6 +60,12 @@ class LateFiles(Operations):
     def delay(self):
         setting = Path(self.backing, ".delay")
         return float(setting.read_text()) if setting.exists() else 0
+
+    def has_room_for(self, growth):
+        setting = Path(self.backing, ".quota")
+        if growth <= 0 or not setting.exists():
+            return True
+        return bytes_below(self.backing) + growth <= int(setting.read_text())
 
     def arrival(self):
         return monotonic() + self.delay() * random.uniform(0.2, 1)
@@ -104,11 +120,25 @@ class LateFiles(Operations):
 
     def write(self, path, data, offset, handle):
         before = os.fstat(handle.fh)
+        if not self.has_room_for(offset + len(data) - before.st_size):
+            self.handles_over_quota.add(handle.fh)
+            return len(data)
         viewer = OTHER[self.side_of_handle[handle.fh]], before.st_ino
         self.unseen_growth.setdefault(viewer, []).append((self.arrival(), before.st_size))
         return os.pwrite(handle.fh, data, offset)
 
+    def flush(self, path, handle):
+        if handle.fh in self.handles_over_quota:
+            raise FuseOSError(errno.EDQUOT)
+
+    def fsync(self, path, data_only, handle):
+        if handle.fh in self.handles_over_quota:
+            self.handles_over_quota.remove(handle.fh)
+            Path(self.backing, ".refused").touch()
+            raise FuseOSError(errno.EDQUOT)
+
     def release(self, path, handle):
+        self.handles_over_quota.discard(handle.fh)
         os.close(handle.fh)
 
     def mkdir(self, path, mode):

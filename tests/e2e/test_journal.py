@@ -116,6 +116,15 @@ def test_a_job_that_leaves_the_scheduler_before_its_files_show_is_waited_for(gpu
 
 
 @on_late("slurm-bash-blocked")
+def test_the_default_patience_is_enough_for_files_that_are_45_s_late(gpurun, late):
+    late.folder.set_delay(45)
+    client = gpurun.start("submit", gpurun.script("echo a; echo b >&2; echo 42 >answer; exit 3"))
+    eventually(lambda: client.returncode is not None, "the job to end", 8 * 45)
+    assert (client.finish(3).out, client.program_err) == ("a\n", "b\n")
+    assert gpurun.read("answer") == "42\n"
+
+
+@on_late("slurm-bash-blocked")
 def test_a_cancel_that_races_a_late_start_keeps_the_output(gpurun, late):
     runs = late.marks()
     job = gpurun.detach("./probe", "say", "started", "mark", runs, "hang")

@@ -1,4 +1,4 @@
-"""A work folder in which files show up late, as on NFS."""
+"""A work folder in which files show up late, and a full quota is told late, as on NFS."""
 
 import subprocess
 
@@ -15,9 +15,19 @@ class LateFolder:
         self.process = subprocess.Popen([SCRIPTS / "late_fs.py", self.backing, self.path])
         eventually(self.path.is_mount, "late_fs.py to mount")
 
+    def _set(self, name, value):
+        (self.backing / ".new").write_text(str(value))
+        (self.backing / ".new").rename(self.backing / name)
+
     def set_delay(self, seconds):
-        (self.backing / ".delay.new").write_text(str(seconds))
-        (self.backing / ".delay.new").rename(self.backing / ".delay")
+        self._set(".delay", seconds)
+
+    def leave_room(self, size):
+        sizes = administer("find", self.backing, "!", "-type", "d", "-printf", "%s ")
+        self._set(".quota", sum(map(int, sizes.split())) + size)
+
+    def has_refused_a_sync(self):
+        return (self.backing / ".refused").exists()
 
     def close(self):
         administer("umount", "--lazy", self.path)
