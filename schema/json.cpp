@@ -39,7 +39,8 @@ std::optional<std::string> from_base64(const std::string& text) {
     return std::nullopt;
   }
   bytes.resize(length - padding);
-  return bytes;
+  // OpenSSL takes '=' anywhere, as zero bits.
+  return to_base64(bytes) == text ? std::optional(std::move(bytes)) : std::nullopt;
 }
 
 bool needs_no_escape(std::string_view text) {

@@ -64,6 +64,14 @@ TEST(Json, CarriesBytesThatAreNotUtf8) {
   EXPECT_EQ(to_json(Strings{"é", "\xe9"}), R"(["é",{"base64":"6Q=="}])");
 }
 
+TEST(Json, RefusesBase64ThatWouldLoseBytes) {
+  for (const char* text : {"6Q==6Q==", "6=Q=", "A==="}) {
+    EXPECT_THAT(refusal_of(formatted(R"({{"program": {{"base64": "{}"}}}})", text)),
+                HasSubstr("expected valid base64"))
+        << text;
+  }
+}
+
 TEST(Json, StepsOverWhatItIgnoresAndEscapesWhatItWrites) {
   const auto spec = from_json<JobSpec>(
       R"({"new": [{"args": [[], {}, 1.5, 18446744073709551615]}, null], "args": ["\"\\\n\u007f"]})");
