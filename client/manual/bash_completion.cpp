@@ -5,20 +5,42 @@ namespace {
 
 constexpr std::string_view k_bash_script =
     R"sh(# bash completion for gpurun, made from its option table.
+
+# Sets `place` to the option whose value is at the cursor, or else to the number of operands before
+# it. The arguments are the options that take the next word.
+_gpurun_place() {
+  local word last= option= operands=0
+  for word in "${COMP_WORDS[@]:first:COMP_CWORD-first}"; do
+    if [[ $word == [=:] ]]; then # bash parts --time=1:30 into five words.
+      option=$last
+    elif [[ $option ]]; then
+      option=
+    elif [[ " $* " == *" $word "* ]]; then
+      option=$word
+    elif [[ $word == -- || ($word != -* && $program_ends_options) ]]; then
+      options=
+      set --
+    elif [[ $word != -* ]]; then
+      ((++operands))
+    fi
+    last=$word
+  done
+  [[ ${COMP_WORDS[COMP_CWORD]} != = ]] || option=$last
+  place=${option:-$operands}
+}
+
 _gpurun() {
-  local current=$2 previous=$3 command=gpurun word options= words= files=
+  local current=$2 command=gpurun first=1 word place program_ends_options= options= words= files=
   for word in "${COMP_WORDS[@]:1:COMP_CWORD-1}"; do
     case "$command $word" in
-      @NAMES@) command+=" $word" ;;
+      @NAMES@) command+=" $word" first=$((first + 1)) ;;
       *) break ;;
     esac
   done
-  # bash parts --site=hpc into three words.
-  [[ $previous != = ]] || previous=${COMP_WORDS[COMP_CWORD-2]}
   [[ $current != = ]] || current=
   case $command in
 @CASES@  esac
-  [[ $current != -* ]] || words=$options files=
+  [[ $current != -* || $place == -* ]] || words=$options files=
   mapfile -t COMPREPLY < <(compgen -W "$words" -- "$current")
   [[ -z $files ]] || compopt -o default
 }
@@ -31,29 +53,42 @@ std::string bash_offer(const Candidates& candidates) {
 
 std::string bash_case(const NamedCommand& command) {
   const CommandEntry& entry = *command.entry;
-  Strings subcommands;
-  for (const CommandEntry& subcommand : entry.subcommands) {
-    subcommands.emplace_back(subcommand.name);
-  }
-  Candidates operand{join(subcommands, " "), entry.program != ProgramPlace::none};
+  std::string places;
+  const auto offer = [&](std::string_view place, const Candidates& candidates) {
+    places += formatted("        {}) {} ;;\n", place, bash_offer(candidates));
+  };
   Strings options = {"--help"};
-  std::string values;
+  Strings options_with_values;
+  int operands = 0;
   for (const OptionEntry& option : entry.options) {
     if (is_operand(option)) {
-      operand = candidates_for(command, option);
+      offer(std::to_string(operands++), candidates_for(command, option));
       continue;
     }
     const Strings names = words(option.names, ",");
     append(options, names);
     if (option.kind == OptionKind::value) {
-      values += formatted("        {}) {} ;;\n", join(names, " | "),
-                          bash_offer(candidates_for(command, option)));
+      append(options_with_values, names);
+    }
+    if (option.kind != OptionKind::flag) {
+      offer(join(names, " | "), candidates_for(command, option));
     }
   }
-  return formatted(
-      "    '{}')\n      options='{}'\n      case $previous in\n{}        *) {} ;;\n      esac\n"
-      "      ;;\n",
-      join(command.words, " "), join(options, " "), values, bash_offer(operand));
+  Strings subcommands;
+  for (const CommandEntry& subcommand : entry.subcommands) {
+    subcommands.emplace_back(subcommand.name);
+  }
+  offer("*", {join(subcommands, " "), entry.program != ProgramPlace::none});
+  return formatted(R"sh(    '{}')
+      options='{}' program_ends_options={}
+      _gpurun_place {}
+      case $place in
+{}      esac
+      ;;
+)sh",
+                   join(command.words, " "), join(options, " "),
+                   entry.program == ProgramPlace::after_options ? "yes" : "",
+                   join(options_with_values, " "), places);
 }
 
 }  // namespace

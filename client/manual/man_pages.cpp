@@ -36,7 +36,25 @@ std::string roff(std::string_view text) {
   return "\\&" + replace_all(replace_all(escaped, "-", "\\-"), "'", "\\(aq");
 }
 
+/// A help may end in the command's usage, as in "Log in: ssh [COMMAND...]".
+struct Help {
+  std::string_view summary;
+  std::string_view arguments;
+};
+
+Help help_of(const CommandEntry& entry) {
+  const std::string marker = formatted(": {} ", entry.name);
+  const size_t place = entry.help.find(marker);
+  if (place == std::string_view::npos) {
+    return {entry.help, ""};
+  }
+  return {entry.help.substr(0, place), entry.help.substr(place + marker.size())};
+}
+
 std::string synopsis(const CommandEntry& entry) {
+  if (const Help help = help_of(entry); !help.arguments.empty()) {
+    return std::string(help.arguments);
+  }
   if (!entry.subcommands.empty()) {
     return "COMMAND [ARG...]";
   }
@@ -73,14 +91,16 @@ std::string man_page(const NamedCommand& command) {
   std::string page = formatted(
       ".TH {0} 1 \"\" \"gpurun {1}\"\n.nh\n.ad l\n.SH NAME\n{0} \\- {2}\n.SH SYNOPSIS\n.B "
       "{3}\n{4}\n",
-      name, GPURUN_VERSION, roff(entry.help), join(command.words, " "), synopsis(entry));
+      name, GPURUN_VERSION, roff(help_of(entry).summary), join(command.words, " "),
+      roff(synopsis(entry)));
   page += entry.options.empty() ? "" : ".SH OPTIONS\n";
   for (const OptionEntry& option : entry.options) {
     page += option_item(option);
   }
   page += entry.subcommands.empty() ? "" : ".SH COMMANDS\n";
   for (const CommandEntry& subcommand : entry.subcommands) {
-    page += formatted(".TP\n.BR {}-{} (1)\n{}\n", name, subcommand.name, roff(subcommand.help));
+    page += formatted(".TP\n.BR {}-{} (1)\n{}\n", name, subcommand.name,
+                      roff(help_of(subcommand).summary));
   }
   return page.append(command.words.size() == 1 ? k_overview : ".SH SEE ALSO\n.BR gpurun (1)\n");
 }

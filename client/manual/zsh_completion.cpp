@@ -65,6 +65,9 @@ std::string zsh_arguments(const NamedCommand& command) {
     specifications.emplace_back("*:PROGRAM:_files");
   }
   std::string text = "  _arguments -S";
+  if (command.entry->program == ProgramPlace::after_options) {
+    text += " -A '-*'";
+  }
   for (const auto& specification : specifications) {
     text += " \\\n    " + shell_quote(specification);
   }

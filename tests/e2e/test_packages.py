@@ -113,19 +113,58 @@ def test_every_command_and_option_is_in_the_manual_and_in_bashs_completion(gpuru
     assert bash_offers(gpurun, "submit", "--gpus", "1", "") == {"FILES"}
 
 
+def test_a_manual_page_gives_a_commands_own_usage_as_its_synopsis(gpurun):
+    page = administer("man", "-M", gpurun.prefix / "share/man", "gpurun-ssh")
+    expected = "if need be SYNOPSIS gpurun ssh [OPTION...] [COMMAND...] OPTIONS"
+    assert expected in " ".join(page.split())
+
+
+def completing_shell(gpurun, shell):
+    share = gpurun.prefix / "share"
+    start, set_up = {
+        "bash": ("bash --norc", f". '{share}/bash-completion/completions/gpurun'"),
+        "zsh": (
+            "zsh -f",
+            f"fpath=('{share}/zsh/site-functions' $fpath); autoload compinit; compinit -uD",
+        ),
+    }[shell]
+    terminal = gpurun.shell(f"exec {start}", terminal=True)
+    terminal.sendline(f"{set_up}; echo rea''dy")
+    terminal.expect("ready")
+    return terminal
+
+
+def completed(terminal, typed):
+    """What follows `gpurun` on the line, once the tabs in `typed` have done their work."""
+    terminal.sendline(f"gpurun {typed}\x01echo li''ne: ")
+    terminal.expect(r"line: gpurun (.*?)\r\n")
+    return terminal.match[1].decode()
+
+
+@pytest.mark.parametrize("shell", ["bash", "zsh"])
+def test_a_shell_completes_only_what_belongs_at_the_cursor(gpurun, shell):
+    terminal = completing_shell(gpurun, shell)
+    lines = {
+        "submit --profile=ns\t": "submit --profile=nsys",
+        "submit --profile ./probe-s\t": "submit --profile ./probe-static",
+        "submit ./probe --bar\t": "submit ./probe --bare",
+        "submit ./probe -- --bar\t": "submit ./probe -- --bar",
+        "run --time 1:30:00 --env A=b --bar\t": "run --time 1:30:00 --env A=b --bare",
+        "run --site=lo\t./probe --bar\t probe-s\t": "run --site=local ./probe --bar probe-static",
+        "ide probe-s\t probe-s\t": "ide probe-s probe-static",
+    }
+    assert {typed: completed(terminal, typed) for typed in lines} == lines
+
+
 def test_zsh_completes_commands_options_and_values(gpurun):
-    folder = gpurun.prefix / "share/zsh/site-functions"
-    zsh = gpurun.shell("exec zsh -f", terminal=True)
-    zsh.sendline(f"fpath=('{folder}' $fpath); autoload compinit; compinit -uD; echo rea''dy")
-    zsh.expect("ready")
-    for typed, completed in [
+    zsh = completing_shell(gpurun, "zsh")
+    for typed, line in [
         ("sit\tad\tx --sched\tsl\t", "site add x --scheduler=slurm"),
         ("submit --gpu-t\ta100 ./probe-s\t", "submit --gpu-type=a100 ./probe-static"),
         ("site show lo\t", "site show local"),
         ("user add x --acc\ty --quo\t1G", "user add x --account=y --quota=1G"),
     ]:
-        zsh.sendline(f"gpurun {typed}\x01printf '<%s>' ")
-        zsh.expect_exact("".join(f"<{word}>" for word in ["gpurun", *completed.split()]))
+        assert completed(zsh, typed) == line
     zsh.sendline("exit")
     zsh.expect(pexpect.EOF)
 
