@@ -33,10 +33,12 @@ NvidiaTool::NvidiaTool(ProfileRequest request, Path report, const Path& scratch,
   remove_tree(m_status_file);
 }
 
-/// `names` are how options start.
+/// A name that ends in a dash stands for all options that start with it.
 bool NvidiaTool::was_given(const Strings& names) const {
   return std::ranges::find_first_of(m_request.args, names, [](const auto& given, const auto& name) {
-           return given.starts_with(name);
+           // A short option's value may follow it at once.
+           const bool is_whole = name.starts_with("--") && !name.ends_with('-');
+           return is_whole ? split(given, '=').front() == name : given.starts_with(name);
          }) != m_request.args.end();
 }
 
@@ -66,6 +68,10 @@ Strings NvidiaTool::options(bool may_start_others) const {
   if (m_request.tool == ProfileTool::ncu) {
     by_default({"--export", report}, {"-o"});
     by_default({"--page", "details"});
+  }
+  if (m_request.tool == ProfileTool::sanitizer) {
+    // Otherwise a program that takes a minute to reach CUDA runs unchecked.
+    by_default({"--launch-timeout", "0"});
   }
   append(options, m_request.args);
   return options;

@@ -78,6 +78,12 @@ def test_the_users_options_replace_gpuruns(gpurun, site, tools):
     assert "<--stats>" not in result.err
 
 
+def test_the_sanitizer_follows_children_and_waits_for_them(gpurun, site, tools):
+    only = "--tool-arg=--target-processes-filter=probe"
+    result = gpurun("submit", "./probe", "--sanitize", only, *tools)
+    assert "<--target-processes><all><--launch-timeout><0>" in result.err
+
+
 def test_closed_counters_are_explained_and_leave_the_status_alone(gpurun, site, tools):
     refusal = ["--env", "SAYS===ERROR== ERR_NVGPUCTRPERM - no permission", "--env", "STATUS=1"]
     result = gpurun("submit", "./probe", "say", "ran", "--profile=ncu", *tools, *refusal)
