@@ -65,7 +65,8 @@ std::optional<std::string> device_named(const std::string& name) {
 
 Strings granted_by_grid_engine(const Environment& scheduler) {
   for (const auto& [name, value] : scheduler) {
-    if (name != "SGE_GPU" && !(name.starts_with("SGE_HGR_") && contains(lowercase(name), "gpu"))) {
+    if (name != "SGE_GPU" && name != "SGE_HGR_cuda" &&
+        !(name.starts_with("SGE_HGR_") && contains(lowercase(name), "gpu"))) {
       continue;
     }
     Strings devices;
@@ -85,7 +86,7 @@ Task<GpuChoice> choose_gpus(int count, GpuOwner owner, const Environment& schedu
                             const Environment& job, NvidiaSmi& nvidia_smi) {
   GpuChoice choice;
   const auto preset = variable(owner == GpuOwner::user ? job : scheduler, k_visible);
-  // Grid Engine runs the script in a login shell, so there the preset may be from ~/.profile.
+  // These go first: under -V, the preset may be from the login node.
   Strings granted = granted_by_grid_engine(scheduler);
   if (count == 0 || (preset && (granted.empty() || owner == GpuOwner::user))) {
     choice.variables = count > 0 && owner == GpuOwner::scheduler

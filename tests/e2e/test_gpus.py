@@ -82,3 +82,26 @@ def test_a_start_up_file_cannot_override_grid_engines_grant(gpurun, site):
     preset_in_jobs(site, "SGE_HGR_gpu", "gpu2")
     site.account.write(".profile", "export CUDA_VISIBLE_DEVICES=0,1,2,3\n")
     assert gpurun("submit", *SHOW).out == "2\n"
+
+
+@on("sge-bash")
+def test_a_start_up_file_is_not_taken_for_a_grant(gpurun, site):
+    install_gpus(site, 9000, 0, 9000, 9000)
+    site.account.write(".profile", "export CUDA_VISIBLE_DEVICES=0,2\n")
+    assert gpurun("submit", *SHOW).out == "1\n"
+    preset_in_jobs(site, "CUDA_VISIBLE_DEVICES", "3")
+    assert gpurun("submit", *SHOW).out == "3\n"
+
+
+@on("sge-bash")
+def test_the_sites_profile_may_grant_gpus(gpurun, site):
+    install_gpus(site, 0, 9000, 9000, 9000)
+    # The cluster has an /etc of its own. Like many such files, this one acts only once.
+    Path(f"/etc/profile.d/{site.account.name}.sh").write_text(
+        f'if [ "$HOME" = {site.account.home} ] && [ -n "$JOB_ID" ] && [ -z "$GRANTED" ]; then\n'
+        "  export GRANTED=1 CUDA_VISIBLE_DEVICES=2\n"
+        "fi\n"
+    )
+    for profile in ("true", "export CUDA_VISIBLE_DEVICES=1"):
+        site.account.write(".profile", f"{profile}\n")
+        assert gpurun("submit", *SHOW).out == "2\n"

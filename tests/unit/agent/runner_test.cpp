@@ -39,6 +39,7 @@ TEST(GpuChoice, FollowsEveryFormOfGrant) {
   const std::vector<Strings> cases = {{k_visible, "3,5", "3,5"},
                                       {"SGE_GPU", "2,0,6", "2,0,6"},
                                       {"SGE_HGR_gpu", "1 3", "1,3"},
+                                      {"SGE_HGR_cuda", "6", "6"},
                                       {"SGE_HGR_gpu_card", "gpu4 gpu7", "4,7"},
                                       {"SGE_HGR_GPUS", "/dev/nvidia2", "2"},
                                       {"SGE_HGR_gpu", "GPU-5fd8-01 MIG-77", "GPU-5fd8-01,MIG-77"}};
