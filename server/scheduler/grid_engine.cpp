@@ -1,4 +1,4 @@
-// The Grid Engine adapter: Son of Grid Engine, and Univa's and Altair's.
+// The Grid Engine adapter: Son of Grid Engine, Univa's and Altair's, and Open Cluster Scheduler.
 #include <pugixml.hpp>
 
 #include "server/scheduler/request_template.hpp"
@@ -109,6 +109,21 @@ std::optional<Duration> read_queue_time_limit(const std::string& listing,
   }
 }
 
+/// No option undoes a default of "-sync y". SIGKILL ends qsub's wait and leaves the job, which is
+/// then found by its name.
+Strings impatient_qsub() {
+  return {"timeout", "-s", "KILL", "10", "qsub"};
+}
+
+bool asks_to_wait(const std::string& defaults) {
+  return std::ranges::any_of(words(defaults, "\n"), [](const std::string& line) {
+    const Strings options = words(line.substr(0, line.find('#')));
+    return std::ranges::adjacent_find(options, [](const auto& option, const auto& value) {
+             return option == "-sync" && !lowercase(value).starts_with('n');
+           }) != options.end();
+  });
+}
+
 class GridEngine final : public Scheduler {
  public:
   GridEngine(SiteSettings settings, std::string user)
@@ -122,22 +137,33 @@ class GridEngine final : public Scheduler {
     Strings command = with_request(submit_program(request.resources, m_settings, "qsub"), request);
     // It ignores the shebang, hence -S.
     append(command, {"-terse", "-r", "n", "-S", "/bin/sh", "-j", "y", "-o", request.log});
+    // A .sge_request may tell qsub to wait for the job's start, or not to read the script.
+    append(command, {"-now", "n", "-b", "n"});
     return command;
   }
 
   Strings launch_command(const AllocationRequest& request) const override {
-    if (submit_program(request.resources, m_settings, "qsub") != Strings{"qsub"}) {
+    if (const Strings program = submit_program(request.resources, m_settings, "qsub");
+        program != Strings{"qsub"} && program != impatient_qsub()) {
       return {};
     }
     Strings command = with_request({"qrsh"}, request);
-    append(command, {"-now", "y", "-noshell", "/bin/sh"});
+    append(command, {"-now", "y", "-b", "y", "-noshell", "/bin/sh"});
     return command;
   }
 
   SubmitAnswer read_submission(const CommandResult& result) const override {
+    // No option undoes -t or -verify in a .sge_request.
+    if (const Strings id = split(last_lines(result.out, 1), '.');
+        result.status == 0 && id.size() == 2 && parse_integer(id[0]) && contains(id[1], ":")) {
+      return {.accepted = true, .id = id[0]};  // "20.1-3:1". One task wins the claim.
+    }
     SubmitAnswer answer =
         read_submit_output(result, {"commlib", "timeout", "timed out", "unable to contact",
                                     "failed receiving", "unable to send"});
+    if (answer.doubtful && contains(result.out, " -verify\n")) {
+      return {.message = "qsub only described the job; take -verify out of your .sge_request"};
+    }
     answer.message = replace_all(answer.message, "; Exiting.", "");
     if (contains(answer.message, "no suitable queues")) {
       answer.message += " (to ask for a load value such as mem_free, add -w w to scheduler_args)";
@@ -174,8 +200,8 @@ class GridEngine final : public Scheduler {
   void read_inquiry(const std::string& output, QueueEntry& entry) const override {
     for (const auto& line : words(output, "\n")) {
       const Strings fields = words(line);
-      if (line.starts_with("error reason")) {
-        // "error reason 1: DATE TIME [UID:PID]: WHAT"
+      if (line.starts_with("error reason") || line.starts_with("error_reason")) {
+        // "error reason 1: DATE TIME [UID:PID]: WHAT"; Open Cluster Scheduler has the underscore.
         const size_t stamp_end = line.find("]: ");
         entry.reason += ": " + line.substr(stamp_end == std::string::npos ? 0 : stamp_end + 3);
       } else if (fields.size() > 2 && fields[0] == "failed") {
@@ -193,13 +219,18 @@ class GridEngine final : public Scheduler {
             {"qconf", "-sql"},
             {"qconf", "-spl"},
             {"qconf", "-sel"},
-            {"qstat", "-F", "h_rt"}};
+            {"qstat", "-F", "h_rt"},
+            {"sh", "-c",
+             R"(cat "$SGE_ROOT/${SGE_CELL:-default}/common/sge_request" ~/.sge_request; true)"}};
   }
 
   Survey read_survey(const Strings& outputs) const override {
     Survey survey{.single_node = words(outputs.at(3)).size() == 1};
     const auto complexes = read_complexes(outputs.at(0));
     work_out_requests(complexes, words(outputs.at(2)), survey.settings);
+    if (asks_to_wait(outputs.at(5))) {
+      survey.settings.submit_command = impatient_qsub();
+    }
     for (const auto& queue : words(outputs.at(1))) {
       // Where GPUs are a resource, asking for one finds the queue.
       survey.partitions.push_back(

@@ -65,6 +65,9 @@ Task<SiteSettings> discover_settings(Site& site, SiteSettings given, NodeCatalog
       given.scheduler = kind;
       adopt_requests(survey.settings, known, given);
       adopt_partition(survey, known, given);
+      if (known.submit_command.empty()) {
+        given.submit_command = survey.settings.submit_command;
+      }
       nodes.take_survey(site.name(), with_preset(given), survey);
       co_return given;
     } catch (const Error& error) {

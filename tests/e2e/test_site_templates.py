@@ -146,3 +146,50 @@ def test_add_takes_a_hidden_partition_by_name(gpurun, new_account):
     hiding = '[[ $* == *--all* ]] && exec /usr/bin/sinfo "$@"; /usr/bin/sinfo "$@" | grep -v ^small'
     site.account.add_command("sinfo", hiding)
     site.add("--partition", "small")
+
+
+def test_add_works_around_sync_in_sge_request(gpurun, new_account):
+    site = ClusterSite(gpurun, new_account(), "sge")
+    site.account.write(".sge_request", "-sync y\n")
+    site.add()
+    submissions = count_submissions(site)
+    gpurun("cancel", gpurun.detach("./probe", site.held))
+    site.await_nothing_queued()
+    assert gpurun("submit", "./probe", "say", "hi", "exit", 3, status=3).out == "hi\n"
+    assert submissions() == 2
+
+
+@on("sge-bash")
+@pytest.mark.parametrize("defaults", ["-now y", "-h"])
+def test_a_waiting_job_can_be_cancelled_whatever_sge_request_says(gpurun, site, defaults):
+    site.account.write(".sge_request", f"{defaults}\n")
+    job = gpurun.detach("./probe", site.held)
+    assert gpurun.job(job)["state"] == "queued"
+    gpurun("cancel", job)
+    site.await_nothing_queued()
+
+
+@on("sge-bash")
+@pytest.mark.parametrize("defaults", ["-b y -shell n", "-t 1-3", "-j n -r y -V -cwd -pty y -soft"])
+def test_a_job_runs_once_whatever_sge_request_says(gpurun, site, defaults):
+    site.account.write(".sge_request", f"{defaults}\n")
+    submissions = count_submissions(site)
+    runs = site.account.write("runs", "")
+    gpurun("submit", gpurun.script(f"echo ran >>{runs}"))
+    site.await_nothing_queued()
+    assert (runs.read_text(), submissions()) == ("ran\n", 1)
+
+
+@on("sge-bash")
+def test_now_uses_qrsh_whatever_sge_request_says(gpurun, site):
+    site.account.write(".sge_request", "-b n -now n\n")
+    site.account.add_command("qsub", "exit 1")
+    assert gpurun("submit", "./probe", "say", "hi", "--now").out == "hi\n"
+
+
+@on("sge-bash")
+def test_verify_in_sge_request_is_named_and_can_be_cleared(gpurun, site):
+    site.account.write(".sge_request", "-verify -h\n")
+    assert "take -verify out of your .sge_request" in gpurun.refusal("submit", "./probe")
+    site.configure(submit_command=["qsub", "-clear"])
+    assert gpurun("submit", "./probe", "say", "hi").out == "hi\n"

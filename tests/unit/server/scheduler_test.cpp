@@ -41,6 +41,7 @@ TEST(Submissions, AreInDoubtUnlessTheAnswerIsClear) {
   const auto qsub = grid_engine();
   const std::vector<Case> cases = {
       {*sbatch, {0, "4\n"}, "4"},
+      {*qsub, {0, "20.1-3:1\n"}, "20"},
       {*sbatch, {0, "Your quota is at 91%\n4;gpu\n", "sbatch: warning: timed out once"}, "4"},
       {*sbatch, {1, "", "sbatch: error: invalid partition specified: nope\n"}, "refused"},
       {*sbatch, {1, "", "Requested node configuration is not available"}, "refused"},
@@ -145,7 +146,7 @@ TEST(Slurm, SurveysPartitionsAndTheirGpus) {
 TEST(GridEngine, AsksForAVerifiedJobThatIsWarnedBeforeItIsKilled) {
   EXPECT_EQ(request(grid_engine(), {.partition = "gpu.q", .account = "lab"}),
             "qsub -w e -l h_rt=120 -l gpu=1 -q gpu.q -P lab USERS -notify -N gpurun-1 -terse "
-            "-r n -S /bin/sh -j y -o /log");
+            "-r n -S /bin/sh -j y -o /log -now n -b n");
   EXPECT_THAT(error_from([] { request(grid_engine(), {}, "/a:b/log"); }), HasSubstr("work_dir"));
 }
 
@@ -179,6 +180,8 @@ TEST(GridEngine, FindsOutWhyAJobFailed) {
   EXPECT_EQ(
       inquire("error reason 1: 01/02/2027 06:46:46 [1001:77]: can't open output file\n").reason,
       ": can't open output file");
+  EXPECT_EQ(inquire("error_reason   1: 2026-03-02 06:46:46 [1001:77]: no such shell\n").reason,
+            ": no such shell");
   EXPECT_EQ(inquire("failed       37  : qmaster enforced h_rt, h_cpu, or h_vmem limit\n").verdict,
             JobState::timed_out);
   EXPECT_EQ(inquire("failed       44  : execd enforced h_rt limit\n").verdict, JobState::timed_out);
@@ -195,10 +198,24 @@ TEST(GridEngine, WorksOutHowASiteCountsGpusAndMemory) {
                               "-l gpus=1.000 -pe smp 3 -l mem_free=342M USERS"}};
   for (const auto& [complexes, arguments] : cases) {
     const Survey survey =
-        grid_engine()->read_survey({complexes, "gpu.q\n", "mpi\nsmp\n", "n1\n", ""});
+        grid_engine()->read_survey({complexes, "gpu.q\n", "mpi\nsmp\n", "n1\n", "", ""});
     EXPECT_THAT(
         request(grid_engine(survey.settings), {.gpus = 3, .cpus = 3, .mem = ByteSize{k_gib}}),
         HasSubstr(arguments));
+  }
+}
+
+TEST(GridEngine, CutsQsubShortOnlyWhereTheDefaultsMakeItWait) {
+  const Environment cases = {{"-cwd -sync y\n", "timeout "},
+                             {"-V\n-sync rx\n", "timeout "},
+                             {"-sync no\n", "qsub "},
+                             {"# -sync y\n-cwd\n", "qsub "}};
+  for (const auto& [defaults, program] : cases) {
+    const auto scheduler =
+        grid_engine(grid_engine()->read_survey({"", "", "", "", "", defaults}).settings);
+    EXPECT_THAT(request(scheduler, {}), testing::StartsWith(program));
+    EXPECT_THAT(scheduler->launch_command({.resources = {.gpus = 1, .time = 90s}}),
+                testing::Contains("qrsh"));
   }
 }
 
