@@ -1,11 +1,13 @@
 """The dashboard in Chromium, on real jobs. A breach of its policy or an exception fails a test."""
 
+import contextlib
+import os
 import re
 
 from selenium.webdriver.common.keys import Keys
 
 from support.api import Api
-from support.cuda import install_nvcc
+from support.cuda import build_library, build_probe, install_nvcc
 from support.group import group  # noqa: F401
 from support.nodes import install_gpus
 from support.sites import on
@@ -17,6 +19,7 @@ pytest_plugins = ["support.browser"]
 NAMES = ".row-link"
 SCREEN = ".xterm-rows"
 SEARCH = "input[type=search]"
+SLIDER = "input[type=range]"
 CLEAR = Keys.CONTROL + "a" + Keys.NULL + Keys.BACKSPACE
 MARKUP = "<img src=x onerror=alert(1)><b>"
 
@@ -156,6 +159,59 @@ def test_a_long_output_opens_at_its_end_and_all_of_it_can_be_reached(gpurun, sit
     page.click("End").expect("line 600000$", SCREEN)
 
 
+def test_the_slider_stays_in_hand_while_the_job_changes(gpurun, site, page):
+    gate = site.gate()
+    job = gpurun.detach(gpurun.script(f"echo first; seq 100000; ./probe await {gate}"))
+    page.log_in(gpurun).visit(f"jobs/{job}").expect("100000$", SCREEN)
+    box = page.script(f"return document.querySelector('{SLIDER}').getBoundingClientRect().toJSON()")
+    left_end = {"x": box["x"] + 1, "y": box["y"] + box["height"] / 2, "button": "left"}
+    page.devtools("Input.dispatchMouseEvent", type="mousePressed", clickCount=1, **left_end)
+    gate.open()
+    page.expect("Succeeded", "h1")
+    page.devtools("Input.dispatchMouseEvent", type="mouseReleased", clickCount=1, **left_end)
+    page.expect("^first 1 2 ", SCREEN)
+
+
+def test_the_slider_reaches_the_end_and_a_move_that_fails_says_why(gpurun, site, page):
+    gpurun("submit", gpurun.script("echo first; seq 100000"))
+    page.log_in(gpurun).visit("jobs/1").expect("100000$", SCREEN)
+    page.click("Start").expect("^first 1 2 ", SCREEN)
+    page.type(SLIDER, Keys.END).expect("End of", ".paging").expect("100000$", SCREEN)
+
+    gpurun("rm", "1")
+    page.click("Start").expect("no job 1", ".toast")
+
+
+def test_the_screen_holds_a_whole_window_of_short_lines(gpurun, site, page):
+    gpurun("submit", gpurun.script("echo first; yes 0 | head -n 65000; echo last"))
+    page.log_in(gpurun).visit("jobs/1").expect("last$", SCREEN)
+    page.type(SEARCH, "first").expect("1 of 1")
+
+
+def test_a_job_is_compared_with_its_namesake_behind_many_longer_names(gpurun, site, page):
+    for name in ["gemm", *["gemm large"] * 21, "gemm"]:
+        gpurun("submit", "./probe", "--name", name)
+    page.log_in(gpurun).visit("jobs/23/compare").expect("Job 1 Job 23")
+
+
+def test_a_half_typed_id_stays_while_the_job_changes(gpurun, site, page):
+    gate = site.gate()
+    job = gpurun.detach("./probe", "await", gate)
+    page.log_in(gpurun).visit(f"jobs/{job}/compare").expect("Running", "h1")
+    page.type(".job-choice", "4")
+    gate.open()
+    page.expect("Succeeded", "h1").type(".job-choice", "2" + Keys.ENTER).expect("no job 42")
+
+
+@on("slurm-bash")
+def test_a_library_whose_name_is_not_utf8_is_named(gpurun, site, page):
+    name = os.fsdecode(b"libcaf\xe9.so")
+    built = build_library(gpurun.root / "lib", "libcafe.so", "the laptop", f"-Wl,-soname,{name}")
+    library = built.rename(built.with_name(name))
+    gpurun("submit", build_probe(gpurun, library, f"-Wl,-rpath,{library.parent}"))
+    page.log_in(gpurun).visit("jobs/1/details").expect("Libraries sent libcaf\ufffd.so")
+
+
 def test_names_output_and_files_are_text_and_files_are_downloads(gpurun, site, page):
     link = r"printf '\e]8;;http://127.0.0.1:1/\aclick\e]8;;\a\n'"
     script = gpurun.script(f'echo "$1" | tee "$1" page.html; {link}')
@@ -206,6 +262,33 @@ def test_a_job_that_the_scheduler_refuses_says_so(gpurun, site, page):
     page.type("[name=options]", CLEAR + "--module absent/1.0" + Keys.ENTER)
     page.expect("Refused before it ran: .*absent/1.0").expect("It never ran")
     assert gpurun.job()["spec"]["profile"]["tool"] == "tracer"
+
+
+@contextlib.contextmanager
+def submitted_and_closed(gpurun, page, path):
+    """The gateway answers only after the block."""
+    gateway = gpurun.gateway()
+    page.drop(path)
+    gateway.suspend()
+    try:
+        page.click("Run").expect("submitting", "dialog").click("Close").expect_all("dialog", [])
+        yield
+    finally:
+        gateway.resume()
+
+
+def test_a_drop_whose_dialog_was_closed_still_says_why_it_is_refused(gpurun, site, page):
+    page.log_in(gpurun)
+    with submitted_and_closed(gpurun, page, gpurun.write("notes.txt", "not a program")):
+        page.expect("No jobs yet")
+    page.expect("is not a Linux program", ".toast")
+
+
+def test_a_drop_whose_dialog_was_closed_leaves_the_next_dialog_open(gpurun, site, page):
+    page.log_in(gpurun)
+    with submitted_and_closed(gpurun, page, gpurun.folder / "probe"):
+        page.drop(gpurun.write("next.cu", ""))
+    page.expect("probe", "h1").expect("next.cu", "dialog")
 
 
 def test_it_is_worked_by_keyboard_in_both_themes_and_fits_a_narrow_window(gpurun, site, page):

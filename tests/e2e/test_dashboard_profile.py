@@ -22,8 +22,7 @@ return data.filter((red, at) => at % 4 === 0 && Math.abs(red - data[at + 1]) > 4
 
 NVIDIA_SMI = """#!/bin/sh
 case "$*" in *--loop-ms*) ;; *) exit 9 ;; esac
-echo '0, 20, 512, 100.2'
-while sleep 1; do echo '0, 97, 3072, 317.4'; done"""
+"""
 
 
 def replay(gpurun, trace):
@@ -88,10 +87,37 @@ def test_the_timeline_zooms_pans_and_names_a_bar(gpurun, site, page):
     eventually(lambda: view()[0] < work / 2, "the wheel to zoom in")
 
 
-def test_gpu_use_is_plotted_while_the_job_runs(gpurun, site, page):
-    gpurun.write(gpurun.root / "bin/nvidia-smi", NVIDIA_SMI, 0o755)
+def test_the_legend_keeps_brackets_in_a_kernels_template_arguments(gpurun, site, page):
+    with_enum = (TRACES / "streams.trace").read_bytes().replace(b"IfLi256E", b"IfL1E25E")
+    gpurun("submit", "--profile", gpurun.script('cat "$1" >"$GPURUN_TRACE"'), site.file(with_enum))
+    page.log_in(gpurun).visit("jobs/1/timeline").expect("scale", ".legend")
+    assert {"scale", "reverse<float, (E)25>"} <= set(page.texts(".legend li"))
+
+
+def start_sampled_job(gpurun, devices, printing):
+    gpurun.write(gpurun.root / "bin/nvidia-smi", NVIDIA_SMI + printing, 0o755)
     path = f"PATH={gpurun.root}/bin:{gpurun.env['PATH']}"
-    job = gpurun.detach("./probe", "hang", "--env", path, "--env", "CUDA_VISIBLE_DEVICES=0")
+    visible = f"CUDA_VISIBLE_DEVICES={devices}"
+    return gpurun.detach("./probe", "hang", "--env", path, "--env", visible)
+
+
+def test_gpus_that_are_sampled_at_different_moments_each_show_a_value(gpurun, site, page):
+    in_turn = "while sleep 0.5; do echo '2, 20, 1, 1'; sleep 0.5; echo '5, 50, 1, 1'; done"
+    job = start_sampled_job(gpurun, "2,5", in_turn)
+    legend, both = "[aria-label='GPU use'] .u-legend", "GPU 2 ?20% ?GPU 5 ?50%"
+    page.log_in(gpurun).visit(f"jobs/{job}/gpu").expect(both, legend)
+
+    box = page.script("return document.querySelector('.u-over').getBoundingClientRect().toJSON()")
+    right_end = {"x": box["right"] - 2, "y": box["y"] + 20}
+    page.devtools("Input.dispatchMouseEvent", type="mouseMoved", **right_end)
+    cursor = "return document.querySelector('.u-cursor-x').className"
+    eventually(lambda: "u-off" not in page.script(cursor), "the plot to follow the pointer")
+    page.expect(both, legend)
+
+
+def test_gpu_use_is_plotted_while_the_job_runs(gpurun, site, page):
+    rising = "echo '0, 20, 512, 100.2'; while sleep 1; do echo '0, 97, 3072, 317.4'; done"
+    job = start_sampled_job(gpurun, "0", rising)
     page.log_in(gpurun).visit(f"jobs/{job}/gpu")
     page.expect_all(".plots h2", ["GPU use peak 97%", "Memory peak 3.0 GiB", "Power peak 317 W"])
     eventually(lambda: page.script(COLOURED_PIXELS, ".plots canvas") > 100, "the line")

@@ -3,14 +3,12 @@
 export type Activity = "kernel" | "copy" | "memset" | "api" | "range";
 
 export interface ProfileRow {
-  kind: Activity;
   name: string;
   calls: number;
   total_ns: number;
   avg_ns: number;
   min_ns: number;
   max_ns: number;
-  bytes: number;
   share_ppm: number;
 }
 

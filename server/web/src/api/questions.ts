@@ -1,7 +1,7 @@
 // A login's questions. The page offers to answer only while it waits for something that the user
 // has asked for: an idle tab must not keep a script's login waiting.
 import { Store } from "../store";
-import { openSocket, type Socket } from "./client";
+import { openSocket, post, type Socket } from "./client";
 import type { Question } from "./types";
 
 export interface OpenQuestion extends Question {
@@ -50,4 +50,9 @@ export async function answeringQuestions<T>(work: () => Promise<T>): Promise<T> 
   } finally {
     socket.close();
   }
+}
+
+/** Does nothing if the site's link is open. */
+export function logInToSite(name: string): Promise<unknown> {
+  return answeringQuestions(() => post(`/v1/sites/${encodeURIComponent(name)}/login`));
 }

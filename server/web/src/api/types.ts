@@ -31,11 +31,11 @@ export interface Job {
   visible_gpus: string | null;
   gpu_model: string | null;
   toolkit: string | null;
-  shipped: string[];
+  shipped: Bytes[];
   folder: Bytes | null;
   upload: { done: number; total: number } | null;
   link_problem: string | null;
-  notes: Bytes[];
+  notes: string[];
   output_bytes: number;
   has_profile: boolean;
   gpu_peaks: { use_percent: number | null; memory: number | null } | null;
@@ -55,7 +55,6 @@ export interface JobSpec {
   program: Bytes;
   args: Bytes[];
   files: InputFile[];
-  origin: Bytes | null;
   hold: { placeholder: boolean } | null;
 }
 
@@ -79,7 +78,6 @@ export interface Hold {
   site: string;
   state: "queued" | "idle" | "busy" | "releasing";
   resources: Resources;
-  idle: number;
   time_left: number | null;
   idle_left: number | null;
   node: string | null;

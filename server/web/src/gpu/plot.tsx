@@ -19,17 +19,16 @@ export interface Quantity {
 const HEIGHT = 190;
 const TIME_STEPS = [1, 2, 5, 10, 30, 60, 120, 300, 600, 1800, 3600, 7200, 21_600, 86_400, 604_800];
 
-function optionsFor(quantity: Quantity, gpuCount: number, width: number): uPlot.Options {
+function optionsFor(quantity: Quantity, numbers: string[], width: number): uPlot.Options {
   const line = { stroke: themed("line"), width: 1 };
   const axis = { stroke: themed("faint"), font: `12px ${themed("sans")}`, grid: line, ticks: line };
-  // Away from the pointer, the legend has the latest values.
+  // The legend has each GPU's latest sample up to the pointer: they are not all taken at once.
   const shown =
     (show: (value: number) => string) =>
-    (plot: uPlot, value: number | null, series: number, index: number | null): string => {
-      const chosen =
-        index === null
-          ? ((plot.data[series] as (number | null)[] | undefined)?.at(-1) ?? null)
-          : value;
+    (plot: uPlot, _: unknown, series: number, index: number | null): string => {
+      const values = (plot.data[series] ?? []) as (number | null | undefined)[];
+      const last = index ?? values.length;
+      const chosen = values.findLast((value, at) => at <= last && value !== undefined) ?? null;
       return chosen === null ? "–" : show(chosen);
     };
   return {
@@ -47,11 +46,11 @@ function optionsFor(quantity: Quantity, gpuCount: number, width: number): uPlot.
     ],
     series: [
       { label: "Time", value: shown(duration) },
-      ...Array.from({ length: gpuCount }, (_, gpu) => ({
-        label: `GPU ${gpu}`,
+      ...numbers.map((number, index) => ({
+        label: `GPU ${number}`,
         value: shown(quantity.show),
-        stroke: themed(seriesColour(gpu)),
-        fill: gpuCount === 1 ? `${themed(seriesColour(gpu))}22` : undefined,
+        stroke: themed(seriesColour(index)),
+        fill: numbers.length === 1 ? `${themed(seriesColour(index))}22` : undefined,
         width: 1.75,
       })),
     ],
@@ -62,11 +61,17 @@ export function Plot({ quantity, gpus }: { quantity: Quantity; gpus: GpuSeries[]
   const parent = useRef<HTMLDivElement>(null);
   const plot = useRef<uPlot | null>(null);
   const look = useStore(theme);
+  // As one string, which stays equal from one load to the next.
+  const numbers = gpus.map(({ gpu }) => gpu).join();
 
   useLayoutEffect(() => {
     const element = parent.current;
     if (!element) return;
-    const made = new uPlot(optionsFor(quantity, gpus.length, element.clientWidth), [], element);
+    const made = new uPlot(
+      optionsFor(quantity, numbers.split(","), element.clientWidth),
+      [],
+      element,
+    );
     const resizing = new ResizeObserver(() =>
       made.setSize({ width: element.clientWidth, height: HEIGHT }),
     );
@@ -76,7 +81,7 @@ export function Plot({ quantity, gpus }: { quantity: Quantity; gpus: GpuSeries[]
       resizing.disconnect();
       made.destroy();
     };
-  }, [quantity, gpus.length, look]);
+  }, [quantity, numbers, look]);
 
   useLayoutEffect(() => {
     const seconds = (gpu: GpuSeries): number[] => gpu.at_ms.map((at) => at / 1000);

@@ -1,15 +1,33 @@
 import type { VNode } from "preact";
 import { jobPath, queryString } from "../api/client";
 import { useQuery } from "../api/query";
-import type { Job, JobDetail, JobPage } from "../api/types";
+import type { Job, JobDetail } from "../api/types";
 import { commandLine, elapsed, gpus, moment, size } from "../format";
 import { fillPage } from "../jobs/job_search";
 import { lookOf, StateBadge } from "../jobs/job_state";
 import { Change, ProfileChanges } from "../profile/changes";
 import { link, replaceRoute } from "../route";
+import { DraftInput } from "../ui/draft_input";
 import { Empty, Loaded } from "../ui/notices";
 
 const SUGGESTIONS = 20;
+const LARGEST_PAGE = 1000;
+
+function searchTarget(search: string, before: string): string {
+  return `/v1/jobs${queryString({ search, before })}`;
+}
+
+/** A search also finds longer names, so this goes on until it has a run of this very name. */
+async function earlierRuns(target: string, name: string, signal: AbortSignal): Promise<Job[]> {
+  const isNamesake = (job: Job): boolean => job.name === name;
+  let page = await fillPage(target, SUGGESTIONS, signal);
+  const runs = page.jobs;
+  while (page.next !== null && !runs.some(isNamesake)) {
+    page = await fillPage(searchTarget(name, page.next), LARGEST_PAGE, signal);
+    runs.push(...page.jobs.filter(isNamesake).slice(0, SUGGESTIONS));
+  }
+  return runs;
+}
 
 function runTime({ started_at, ended_at }: Job): number | null {
   return started_at && ended_at ? Date.parse(ended_at) - Date.parse(started_at) : null;
@@ -85,11 +103,11 @@ function Comparison({ job, otherId }: { job: JobDetail; otherId: string }): VNod
 
 /** By default with the nearest earlier run of the same name, and with a profile if this has one. */
 export function Compare({ job, chosen }: { job: JobDetail; chosen: string | null }): VNode {
-  const query = useQuery<JobPage>(`/v1/jobs${queryString({ search: job.name, before: job.id })}`, {
-    load: (target, signal) => fillPage(target, SUGGESTIONS, signal),
+  const query = useQuery(searchTarget(job.name, job.id), {
+    load: (target, signal) => earlierRuns(target, job.name, signal),
   });
   const choose = (id: string): void => replaceRoute(link(`jobs/${job.id}/compare`, { with: id }));
-  const picker = ({ jobs: earlier }: JobPage): VNode => {
+  const picker = (earlier: Job[]): VNode => {
     const namesakes = earlier.filter((other) => other.name === job.name);
     const likeliest = namesakes.find((other) => other.has_profile === job.has_profile);
     const otherId = chosen ?? (likeliest ?? namesakes[0])?.id;
@@ -97,13 +115,13 @@ export function Compare({ job, chosen }: { job: JobDetail; chosen: string | null
       <>
         <label class="toolbar">
           Compare with job
-          <input
+          <DraftInput
             class="job-choice"
             list="earlier-runs"
             inputMode="numeric"
             placeholder={otherId ?? "id"}
             value={chosen ?? ""}
-            onChange={(event) => choose(event.currentTarget.value.trim())}
+            onCommit={(id) => choose(id.trim())}
           />
           <datalist id="earlier-runs">
             {earlier.map((other) => (

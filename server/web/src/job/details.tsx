@@ -47,7 +47,7 @@ function granted(job: JobDetail): Fact[] {
     ["Visible GPUs", job.visible_gpus],
     ["Modules", job.modules.join(", ")],
     ["CUDA toolkit", job.toolkit],
-    ["Libraries sent", job.shipped.join(", ")],
+    ["Libraries sent", job.shipped.map(text).join(", ")],
     ["Folder", job.folder && text(job.folder)],
   ];
 }

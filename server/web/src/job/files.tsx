@@ -1,7 +1,7 @@
 import type { VNode } from "preact";
 import { useMemo, useState } from "preact/hooks";
-import { download, get, jobPath, post } from "../api/client";
-import { answeringQuestions } from "../api/questions";
+import { download, get, jobPath } from "../api/client";
+import { answeringQuestions, logInToSite } from "../api/questions";
 import { useQuery } from "../api/query";
 import type { Job, ResultFile, ResultList } from "../api/types";
 import { size, text } from "../format";
@@ -15,7 +15,7 @@ interface Row extends ResultFile {
 
 async function save(job: Job, { path }: ResultFile): Promise<void> {
   // A download cannot wait for a password, nor show why it failed.
-  await answeringQuestions(() => post(`/v1/sites/${encodeURIComponent(job.site)}/login`));
+  await logInToSite(job.site);
   const name = text(path).split("/").at(-1) ?? "";
   await download(name, `${jobPath(job.id)}/results/file`, { path });
 }

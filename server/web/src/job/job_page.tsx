@@ -1,7 +1,7 @@
 import type { VNode } from "preact";
 import { hasCode } from "../api/client";
 import type { JobDetail } from "../api/types";
-import { gpus, text } from "../format";
+import { gpus } from "../format";
 import { explanation, lookOf, StateBadge, wasRefused } from "../jobs/job_state";
 import { Profile } from "../profile/profile";
 import { link } from "../route";
@@ -72,7 +72,7 @@ function JobView({ job, tab, query }: Omit<JobPageProps, "id"> & { job: JobDetai
       <Steps job={job} />
       <Explanation job={job} />
       {job.notes.map((note) => (
-        <p class="note sentence">{text(note)}</p>
+        <p class="note sentence">{note}</p>
       ))}
       <ReceiptMessages id={job.id} />
       <nav class="tabs" aria-label="Views of the job">

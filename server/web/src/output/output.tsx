@@ -3,7 +3,8 @@ import { useEffect, useLayoutEffect, useRef, useState } from "preact/hooks";
 import { download, get, jobPath, queryString } from "../api/client";
 import type { Job } from "../api/types";
 import { size } from "../format";
-import { Action, IconButton } from "../ui/action";
+import { Action, IconButton, showFailure } from "../ui/action";
+import { DraftInput } from "../ui/draft_input";
 import { Empty } from "../ui/notices";
 import { SearchBox } from "../ui/search_box";
 import { showWindow, TailFollower, WINDOW_BYTES, type Extent } from "./log_reader";
@@ -12,6 +13,7 @@ import { Screen, type Matches } from "./screen";
 /** An offset, or the end with all that follows. */
 type Place = number | "tail";
 
+const SLIDER_STEPS = 1000;
 const NO_MATCHES: Matches = { resultIndex: -1, resultCount: 0 };
 
 function Silence({ job }: { job: Job }): VNode {
@@ -36,8 +38,9 @@ interface PagingProps {
 function Paging({ extent: { start, end, total }, place, onMove }: PagingProps): VNode {
   // Windows overlap, so that the line which one cuts is whole in the next.
   const stride = WINDOW_BYTES - 4096;
+  const lastStart = total - WINDOW_BYTES;
   const moveTo = (offset: number): void =>
-    onMove(offset + WINDOW_BYTES >= total ? "tail" : Math.max(0, offset));
+    onMove(offset >= lastStart ? "tail" : Math.max(0, offset));
   const button = (title: string, isThere: boolean, offset: number): VNode => (
     <button type="button" class="button" disabled={isThere} onClick={() => moveTo(offset)}>
       {title}
@@ -47,13 +50,12 @@ function Paging({ extent: { start, end, total }, place, onMove }: PagingProps): 
     <footer class="paging">
       {button("Start", start === 0, 0)}
       {button("Earlier", start === 0, start - stride)}
-      <input
+      <DraftInput
         type="range"
         aria-label="Place in the output"
-        max={total - WINDOW_BYTES}
-        step={Math.ceil(total / 1000)}
-        value={place === "tail" ? total : place}
-        onChange={(event) => moveTo(event.currentTarget.valueAsNumber)}
+        max={SLIDER_STEPS}
+        value={place === "tail" ? SLIDER_STEPS : Math.round((SLIDER_STEPS * place) / lastStart)}
+        onCommit={(step) => moveTo(Math.floor((lastStart * Number(step)) / SLIDER_STEPS))}
       />
       <span class="faint">
         {place === "tail" ? "End" : size(end)} of {size(total)}
@@ -92,7 +94,9 @@ export function Output({ job }: { job: Job }): VNode {
           setExtent({ ...shown, total: latest.current.total });
           screen.findAnew(latest.current.sought);
         },
-        () => undefined, // The user has moved on, or the page says that the gateway is gone.
+        (error: unknown) => {
+          if (!leaving.signal.aborted) showFailure(error);
+        },
       );
     }
     return () => leaving.abort();

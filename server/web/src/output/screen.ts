@@ -5,7 +5,8 @@ import { Terminal, type ITheme } from "@xterm/xterm";
 import { theme, themed } from "../ui/theme";
 import "./policy_styles";
 
-const SCROLLBACK_LINES = 50_000;
+/** Enough for the `WINDOW_BYTES` of log_reader.ts, in lines of one letter. */
+const SCROLLBACK_LINES = 65_536;
 const HYPERLINK_OSC = 8;
 const HIDE_CURSOR = "\x1b[?25l";
 const FULL_RESET = "\x1bc";

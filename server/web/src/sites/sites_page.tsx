@@ -1,6 +1,5 @@
 import type { VNode } from "preact";
-import { post } from "../api/client";
-import { answeringQuestions } from "../api/questions";
+import { logInToSite } from "../api/questions";
 import { useQuery } from "../api/query";
 import type { LinkState, NodeKind, Site } from "../api/types";
 import { size } from "../format";
@@ -16,10 +15,6 @@ const LINKS: Record<LinkState, [string, Tone]> = {
 };
 
 const SCHEDULERS = { slurm: "Slurm", sge: "Grid Engine", local: "This machine, with no scheduler" };
-
-function logIn({ name }: Site): Promise<unknown> {
-  return answeringQuestions(() => post(`/v1/sites/${encodeURIComponent(name)}/login`));
-}
 
 function distinct(values: (string | null)[]): string {
   return [...new Set(values)].filter(Boolean).join(", ") || "–";
@@ -60,7 +55,11 @@ function SiteCard({ site }: { site: Site }): VNode {
           </p>
         </div>
         {site.link !== "connected" && scheduler !== "local" && (
-          <Action run={() => logIn(site)} icon="key" primary={site.link === "login_needed"}>
+          <Action
+            run={() => logInToSite(site.name)}
+            icon="key"
+            primary={site.link === "login_needed"}
+          >
             Log in
           </Action>
         )}

@@ -5,7 +5,7 @@ import type { Site } from "../api/types";
 import { commandLine, size } from "../format";
 import { lastReceipt } from "../job/receipt";
 import { link } from "../route";
-import { IconButton } from "../ui/action";
+import { IconButton, showFailure } from "../ui/action";
 import { Dialog } from "../ui/dialog";
 import { Icon } from "../ui/icon";
 import { Banner, Command } from "../ui/notices";
@@ -121,13 +121,15 @@ export function SubmitDialog({ onClose, ...list }: SubmitDialogProps): VNode {
   const [refusal, setRefusal] = useState<string | null>(null);
   const submit = async (form: HTMLFormElement): Promise<void> => {
     setRefusal(null);
+    // The user may close the dialog while this waits, and even open the next.
     try {
       const receipt = await submitDrop(list.files, orderFrom(form), setStep);
       lastReceipt.set(receipt);
-      onClose();
+      if (form.isConnected) onClose();
       location.hash = link(`jobs/${receipt.job}`);
     } catch (error) {
-      setRefusal((error as Error).message);
+      if (form.isConnected) setRefusal((error as Error).message);
+      else showFailure(error);
     }
     setStep(null);
   };

@@ -16,10 +16,14 @@ const HOST_SHADES = 3;
 
 /** Without the return type and the parameters. */
 export function shortName(name: string): string {
-  return name
-    .replace(/^void /, "")
-    .replaceAll("(anonymous namespace)::", "")
-    .replace(/\(.*\)$/, "");
+  const plain = name.replace(/^void /, "").replaceAll("(anonymous namespace)::", "");
+  if (!plain.endsWith(")")) return plain;
+  // Template arguments have brackets too, as in `gemm<(Layout)1>(float*)`.
+  for (let at = plain.length - 1, depth = 0; at > 0; at--) {
+    if (plain[at] === ")") depth++;
+    if (plain[at] === "(" && --depth === 0) return plain.slice(0, at);
+  }
+  return plain;
 }
 
 /** The variable that colours each name. What the host does is in shades, so the GPU stands out. */

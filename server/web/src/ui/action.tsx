@@ -9,6 +9,10 @@ import { Banner } from "./notices";
 const failure = new Store<string | null>(null);
 addEventListener("hashchange", () => failure.set(null));
 
+export function showFailure(error: unknown): void {
+  failure.set((error as Error).message);
+}
+
 interface ActionProps {
   run: () => Promise<unknown>;
   icon?: IconName;
@@ -26,7 +30,7 @@ export function Action({ run, icon, confirm, label, primary, children }: ActionP
     setPhase(confirm && phase === "ready" ? "asking" : "busy");
     if (confirm && phase === "ready") return;
     failure.set(null);
-    await run().catch((error: unknown) => failure.set((error as Error).message));
+    await run().catch(showFailure);
     setPhase("ready");
     refresh();
   };
