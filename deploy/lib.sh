@@ -89,6 +89,11 @@ provide_prefix() {
   install_build release "$GPURUN_PREFIX"
 }
 
+# To be run in the checkout. Under root, it must leave no files there.
+# shellcheck disable=SC2034  # For the scripts that read this one.
+pytest=(env PYTHONDONTWRITEBYTECODE=1 /usr/bin/python3 -m pytest -p no:cacheprovider
+  -c tests/pytest.ini --rootdir .)
+
 # in_cluster COMMAND...: as root, beside a private test cluster. sudo would drop the variables.
 in_cluster() {
   local name kept=()

@@ -17,6 +17,4 @@ git clone --quiet "file://$checkout" "$clone"
 "$clone/deploy/setup.sh" --prefix "$GPURUN_PREFIX"
 rm -rf "$clone"
 
-export CI=true PYTHONDONTWRITEBYTECODE=1
-in_cluster /usr/bin/python3 -m pytest -p no:cacheprovider -c tests/pytest.ini --rootdir . \
-  tests/e2e/test_first_job.py
+CI=true in_cluster "${pytest[@]}" tests/e2e/test_first_job.py

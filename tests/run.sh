@@ -1,7 +1,8 @@
 #!/usr/bin/env bash
 # Usage: tests/run.sh [--sanitize | --thread] [--build-only] [PYTEST_ARGUMENT...]
 #
-# Installs what is missing, builds, and runs the unit tests and then the scenarios in tests/e2e.
+# Installs what is missing, builds, and runs the unit tests, the scenarios in tests/e2e and, unless
+# pytest is given arguments, those in tests/accounting.
 # What this machine cannot run is skipped with a message; with CI=true, a skip is a failure.
 #
 #   --sanitize     build with AddressSanitizer and UBSan
@@ -21,15 +22,14 @@ skip() {
 
 preset=release
 build_only=false
-pytest=(/usr/bin/python3 -m pytest -n 4 -p no:cacheprovider
-  -c tests/pytest.ini --rootdir . -o testpaths=tests/e2e)
+chosen=()
 for argument; do
   case $argument in
     --sanitize) preset=sanitize ;;
     --thread) preset=thread ;;
     --build-only) build_only=true ;;
     -h | --help) usage; exit ;;
-    *) pytest+=("$argument") ;;
+    *) chosen+=("$argument") ;;
   esac
 done
 
@@ -38,7 +38,7 @@ is_arm_machine || lists+=(arm)
 cluster=false
 if can_be_root && as_root unshare --mount --net --pid --fork true; then
   cluster=true
-  lists+=(cluster)
+  lists+=(cluster accounting)
 else
   skip 'the tests on Slurm and Grid Engine, which need root or sudo, and private namespaces'
 fi
@@ -68,5 +68,11 @@ if grep -A1 ': Skipped$' "build/$preset/Testing/Temporary/LastTest.log"; then
   skip 'the unit tests above'
 fi
 
-export PYTHONDONTWRITEBYTECODE=1 # root must leave no files in the checkout
-if $cluster; then in_cluster "${pytest[@]}"; else "${pytest[@]}"; fi
+scenarios=("${pytest[@]}" -n 4 -o testpaths=tests/e2e "${chosen[@]}")
+if $cluster; then
+  in_cluster "${scenarios[@]}"
+  # A cluster of their own, since Slurm then refuses users whom slurmdbd does not know.
+  ((${#chosen[@]})) || GPURUN_BED_SACCT=1 in_cluster "${pytest[@]}" -n 4 tests/accounting
+else
+  "${scenarios[@]}"
+fi

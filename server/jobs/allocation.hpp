@@ -85,6 +85,7 @@ class Allocation : public std::enable_shared_from_this<Allocation> {
   Task<> checkpoint_if_due();
   Task<> act_on_stops();
   Task<> act_on_queue();
+  Task<> act_on_limits();
   Task<ClaimResult> claim();
   Task<QueueEntry> inquire();
   /// After a runner has vanished: finds the jobs that it had not begun, and makes sure it never
@@ -123,6 +124,7 @@ class Allocation : public std::enable_shared_from_this<Allocation> {
   std::optional<Deadline> m_gone_since;
   std::optional<Deadline> m_released_since;
   bool m_cancel_sent = false;
+  bool m_limits_checked = false;
   /// The scheduler never had it, beyond doubt.
   bool m_clearly_refused = false;
   std::optional<RunnerEnded> m_runner_ended;

@@ -49,6 +49,7 @@ Task<> Allocation::follow() {
     }
     co_await act_on_stops();
     co_await act_on_queue();
+    co_await act_on_limits();
     co_await checkpoint_if_due();
     if (!is_over()) {
       co_await m_changed.wait_past(seen, m_wake_by);
@@ -169,6 +170,27 @@ Task<> Allocation::act_on_queue() {
       };
     }
   }
+}
+
+Task<> Allocation::act_on_limits() {
+  const auto entry = m_site->queue().view(m_record.name).entry;
+  if (is_over() || m_limits_checked || !entry || !entry->at_shared_limit ||
+      !parse_integer(entry->id)) {
+    co_return;
+  }
+  const auto scheduler = m_site->scheduler();
+  Strings outputs;
+  for (const Strings& command : scheduler->limit_commands(entry->id)) {
+    const CommandResult result = co_await m_link->execute(command);
+    outputs.push_back(result.out);
+  }
+  if (const auto reason = scheduler->read_limits(outputs)) {
+    const ClaimResult result = co_await claim();
+    if (result.won) {
+      end_unclaimed({JobState::failed, *reason + "; lower --gpus, --cpus or --mem"});
+    }
+  }
+  m_limits_checked = true;
 }
 
 Task<QueueEntry> Allocation::inquire() {

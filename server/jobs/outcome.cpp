@@ -90,7 +90,8 @@ Outcome never_started(const QueueEntry& entry, const std::string& log, const std
   }
   return {JobState::failed,
           with_details("the scheduler ended the job before it started", entry, log) +
-              (log.empty() ? advice : "")};
+              (log.empty() ? advice + "; under Grid Engine, see that ~/.profile has no exec or exit"
+                           : "")};
 }
 
 Outcome vanished(const QueueEntry& entry, const std::string& log, const JobControl& control) {

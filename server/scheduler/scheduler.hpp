@@ -40,6 +40,8 @@ struct QueueEntry {
   std::optional<JobState> verdict;
   /// It is stuck because of what it asked for.
   bool beyond_limits = false;
+  /// It waits at a limit on several jobs together, which it may exceed all by itself.
+  bool at_shared_limit = false;
 };
 
 struct Partition {
@@ -85,6 +87,11 @@ class Scheduler {
   virtual Strings inquiry_command(const std::string& id, bool listed) const = 0;
   /// Fills in what the output adds to `entry`.
   virtual void read_inquiry(const std::string& output, QueueEntry& entry) const = 0;
+
+  /// For a job that is `at_shared_limit`.
+  virtual std::vector<Strings> limit_commands(const std::string& /*id*/) const { return {}; }
+  /// Why it will never start, if the outputs leave no doubt of that.
+  virtual std::optional<std::string> read_limits(const Strings& /*outputs*/) const { return {}; }
 
   /// The first one succeeds if this scheduler is the site's.
   virtual std::vector<Strings> survey_commands() const = 0;

@@ -1,6 +1,7 @@
 // The Slurm adapter.
 #include "common/fit/lists.hpp"
 #include "server/scheduler/request_template.hpp"
+#include "server/scheduler/slurm_limits.hpp"
 
 namespace gpurun {
 namespace {
@@ -22,8 +23,7 @@ constexpr std::array k_waiting_phrases = {
     Phrase{"PartitionNodeLimit", "the partition's nodes are down or drained"},
     Phrase{"PartitionDown", "the partition is down"},
     Phrase{"InvalidAccount", "Slurm doubts its account; if this lasts, give another --account"},
-    Phrase{"QOSMaxGRESPerUser",
-           "at your limit of GPUs; if you run no other job, it will never start, so lower --gpus"},
+    Phrase{"QOSMaxGRESPerUser", "at your limit of GPUs"},
     Phrase{"QOS", "at a limit of your quality of service"},
     Phrase{"Assoc", "at a limit of your account"},
 };
@@ -63,6 +63,8 @@ void read_waiting(const std::string& code, const std::string& start, bool has_ch
       k_waiting_phrases, [&](const Phrase& known) { return code.starts_with(known.code); });
   entry.reason =
       phrase == k_waiting_phrases.end() ? code : formatted("{} ({})", phrase->words, code);
+  entry.at_shared_limit = !has_choice && (contains(code, "Grp") || contains(code, "PerUser") ||
+                                          contains(code, "PerAccount"));
   if (contains(start, "T")) {
     entry.reason += ", expected " + replace_all(start.substr(0, start.rfind(':')), "T", " ");
   }
@@ -188,6 +190,15 @@ class Slurm final : public Scheduler {
     if (const Strings fields = split(last_lines(output, 1), '|'); fields.size() == 2) {
       read_state(fields[0], "exit code " + fields[1], entry);
     }
+  }
+
+  std::vector<Strings> limit_commands(const std::string& id) const override {
+    return slurm_limit_commands(id, m_user, m_settings.query_args);
+  }
+
+  std::optional<std::string> read_limits(const Strings& outputs) const override {
+    const auto limit = limit_exceeded_alone(outputs);
+    return limit ? std::optional("Slurm would never start the job: " + *limit) : std::nullopt;
   }
 
   std::vector<Strings> survey_commands() const override {

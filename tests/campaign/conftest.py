@@ -1,4 +1,4 @@
-"""The campaign uses the scenarios' fixtures; run.sh puts their folder on the path."""
+"""The campaign uses the scenarios' fixtures."""
 
 from e2e.conftest import gpurun, new_account, prefix, probes, pytest_runtest_makereport
 

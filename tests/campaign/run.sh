@@ -11,9 +11,8 @@ set -euo pipefail
 . "$(dirname "$0")/../../deploy/lib.sh"
 cd "$checkout"
 
-export GPURUN_CAMPAIGN="${1-45} ${2-22} ${3-1}" PYTHONDONTWRITEBYTECODE=1
+export GPURUN_CAMPAIGN="${1-45} ${2-22} ${3-1}"
 [[ $GPURUN_CAMPAIGN =~ ^([1-9][0-9]*\ ){2}[0-9]+$ ]] || { usage >&2; exit 2; }
 install_packages test cluster
 provide_prefix
-in_cluster /usr/bin/python3 -m pytest -n 2 -q -rP -p no:cacheprovider -c tests/pytest.ini \
-  --rootdir . -o 'pythonpath=. e2e' tests/campaign "${@:4}"
+in_cluster "${pytest[@]}" -n 2 -q -rP tests/campaign "${@:4}"

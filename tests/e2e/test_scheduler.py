@@ -235,6 +235,13 @@ def test_a_failure_that_qacct_pairs_with_status_0_is_no_success(gpurun, site):
     assert "failed 27 : searching requested shell" in gpurun("wait", job, status=125).err
 
 
+@on("sge-bash")
+def test_a_profile_that_replaces_the_jobs_shell_is_named(gpurun, site):
+    site.configure(query_interval="1s")
+    site.account.write(".profile", "exec bash\n")
+    assert "~/.profile" in gpurun.refusal("submit", "./probe")
+
+
 @on("slurm-bash")
 def test_a_node_that_does_not_mount_the_work_folder_fails_with_that_reason(gpurun, site):
     site.configure(query_interval="1s", file_delay="1s")

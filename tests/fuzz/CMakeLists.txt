@@ -24,7 +24,8 @@ add_sources(sources common/binary
   bytes cuda_runtime elf_edit elf_file fat_binary file_kind linkage loader_cache symbols)
 add_sources(sources common/transfer difference)
 add_sources(sources schema error format frame job json site text units)
-add_sources(sources server/scheduler grid_engine local request_template scheduler slurm)
+add_sources(sources server/scheduler grid_engine local request_template scheduler slurm
+  slurm_limits)
 add_library(readers STATIC ${sources} target.cpp)
 set_target_properties(readers PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
 set_source_files_properties(${root}/schema/format.cpp PROPERTIES

@@ -89,6 +89,8 @@ def scheduler_outputs() -> list[bytes]:
         "error reason 1: 01/02/2027 10:00:00 [7:8]: no such file\nfailed 37 : h_rt\n",
         "gpu*|up|1-00:00:00|gpu:a100:4(S:0,1),gpu:2,shard:8|3\ncpu|up|30:00|(null)|1\n",
         f"{complexes}\0gpu.q\0smp\0node\0\ngpu.q@node BIP\n\tqf:h_rt=1:08:00:00\n--\n",
+        "Account=a QOS=q Partition=p TRES=mem=1G,gres/gpu=2\0PartitionName=p QoS=r\0"
+        "q||mem=4G||\nr|||gres/gpu=3|\0a|gres/gpu=5\0a|gres/gpu=1",
     ]
     return [bytes([choice]) + output.encode() for choice, output in enumerate(outputs)]
 

@@ -1,0 +1,5 @@
+"""These tests use the scenarios' fixtures."""
+
+from e2e.conftest import gpurun, new_account, prefix, probes, pytest_runtest_makereport
+
+__all__ = ["gpurun", "new_account", "prefix", "probes", "pytest_runtest_makereport"]
