@@ -62,6 +62,7 @@ class Audit:
             self.jobs[job["name"]].append(job)
         starved = [job for t in trials if "site" in t.full_disks for job in self.jobs[t.name]]
         self.starved = {job["scheduler_id"] or job["name"] for job in starved}
+        self.mourned = set()
         self.outcomes = collections.Counter()
         self.breaches = []
         self.output_bytes = 0
@@ -127,6 +128,9 @@ class Audit:
             return f"{job['state']}: a disk was full"
         is_blamed = re.search("runner|scheduler|SIGKILL", job["reason"])
         if job["scheduler_id"] in self.struck and is_blamed:
+            is_only = job["scheduler_id"] not in self.mourned - self.starved
+            assert is_only, "it was lost with another job, though a runner has one at a time"
+            self.mourned.add(job["scheduler_id"])
             return f"{job['state']}: its runner was killed or requeued"
         if (job["scheduler_id"] or job["name"]) in self.starved and job["state"] == "lost":
             return "lost: its runner could not write its last words, and nobody kept them"

@@ -93,7 +93,8 @@ def test_the_gpu_is_given_back_if_all_is_killed_while_the_laptop_is_off(gpurun, 
     doomed += [gpurun.gateway(), *site.account.agents("run"), *site.account.agents("relay")]
     for process in doomed:
         process.suspend()
-    kill(*sorted(doomed, key=lambda process: process.name() not in LAUNCHERS))
+    # Children first: one whose parent dies is woken, and would have the time to act.
+    kill(*sorted(doomed, key=lambda p: (p.name() not in LAUNCHERS, -len(p.parents()))))
     site.await_nothing_queued()
     assert "is lost" in gpurun("wait", "last", status=125).err
 

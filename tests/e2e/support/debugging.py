@@ -52,6 +52,7 @@ def start_gdb(gpurun, target, *commands):
 
 def assert_stepped_through(output):
     __tracebackhide__ = True
+    output = output.replace("on stderr: no input\n", "")  # It may land within gdb's line.
     assert re.search(r"Breakpoint 1, twice \(number=21\) at twice.c:\d+", output), output
     assert "$1 = 21" in output
     assert "exited with code 07" in output
