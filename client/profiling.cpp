@@ -1,6 +1,7 @@
 #include "client/profiling.hpp"
 
 #include "client/console.hpp"
+#include "client/folder/exclusions.hpp"
 #include "common/binary/toolkit_search.hpp"
 #include "common/fit/lists.hpp"
 #include "common/system.hpp"
@@ -83,7 +84,9 @@ void apply_profile_options(const Invocation& invocation, JobSpec& spec, Package&
     spec.profile->cupti = own_cupti(package);
   }
   if (!spec.outputs.empty() && tool != ProfileTool::tracer) {
-    add_new(spec.outputs, {"*.nvvp", "*.nsys-rep", "*.ncu-rep"});
+    for (const std::string_view end : k_report_ends) {
+      add_new(spec.outputs, {formatted("*{}", end)});
+    }
   }
 }
 

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <set>
 
+#include "schema/json.hpp"
+
 namespace gpurun {
 namespace {
 
@@ -219,6 +221,10 @@ void validate(const JobSpec& spec) {
   std::ranges::for_each(spec.folders, validate_path);
   for (const auto& [name, target] : spec.links) {
     validate_path(name);
+    if (printable(name) != name) {
+      fail(Problem::invalid, "the link '{}' needs a name in UTF-8, with no control characters",
+           printable(name));
+    }
     validate_c_string("a link's target", target);
   }
   validate_c_string("the working directory", spec.workdir.value_or(""));

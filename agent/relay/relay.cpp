@@ -102,6 +102,7 @@ class Relay {
       LoginShell shell(own_variable("SHELL").value_or("/bin/sh"));
       co_await shell.run("");
       environment = shell.environment();
+      environment.erase("CUDA_VISIBLE_DEVICES");  // Under qsub -V, it would pass for a grant.
     }
     const Welcome welcome = prepare_site_folder(hello, environment);
     m_environment = for_scheduler(environment);

@@ -43,7 +43,7 @@ bool is_build_intermediate(std::string_view name) {
 }
 
 bool is_profiler_report(std::string_view name) {
-  return ends_with_any(name, list_of(".nsys-rep", ".ncu-rep", ".nvvp"));
+  return ends_with_any(name, k_report_ends);
 }
 
 bool leads_to_key(std::string_view path) {

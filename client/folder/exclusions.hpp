@@ -7,6 +7,10 @@ namespace gpurun {
 
 constexpr std::string_view k_ignore_file = ".gpurunignore";
 
+/// Older releases of nsys write .qdrep, and one that lacks its importer leaves a .qdstrm.
+inline constexpr std::array<std::string_view, 5> k_report_ends = {".nsys-rep", ".qdrep", ".qdstrm",
+                                                                  ".ncu-rep", ".nvvp"};
+
 // These take the name of a file or a folder.
 bool is_key(std::string_view name);
 bool is_build_intermediate(std::string_view name);

@@ -118,7 +118,8 @@ def test_a_link_is_not_left_for_the_next_job_in_a_hold(gpurun, site):
 
 def test_a_bad_link_is_refused_before_the_program_runs(gpurun, site):
     runs = site.marks()
-    for link, cause in [("data=/no/such", "/no/such"), ("data", "NAME="), ("../up=/tmp", "../up")]:
+    causes = {"data=/no/such": "/no/such", "data": "NAME=", "../up=/tmp": "../up"}
+    for link, cause in (causes | {"caf\udce9=/usr": "UTF-8"}).items():
         assert cause in gpurun.refusal("submit", "./probe", "mark", runs, "--link", link)
     assert runs.pids() == []
 

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from support.sites import on
+from support.sites import ClusterSite, on
 
 SHOW = ["./probe", "env", "CUDA_VISIBLE_DEVICES"]
 
@@ -91,6 +91,14 @@ def test_a_start_up_file_is_not_taken_for_a_grant(gpurun, site):
     assert gpurun("submit", *SHOW).out == "1\n"
     preset_in_jobs(site, "CUDA_VISIBLE_DEVICES", "3")
     assert gpurun("submit", *SHOW).out == "3\n"
+
+
+def test_the_login_nodes_choice_is_not_taken_for_a_grant(gpurun, new_account):
+    account = new_account()
+    account.add_to_profile("export CUDA_VISIBLE_DEVICES=0")
+    account.write(".sge_request", "-V\n")
+    install_gpus(ClusterSite(gpurun, account, "sge").add(), 9000, 0)
+    assert gpurun("submit", *SHOW).out == "1\n"
 
 
 @on("sge-bash")
