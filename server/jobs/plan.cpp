@@ -112,7 +112,8 @@ void found_allocation(const JobSpec& spec, const Site& site, const NodeCatalog& 
   const AllocationRequest request{allocation.name, layout.log_of(allocation.folder),
                                   allocation.resources, spec.scheduler_args};
   allocation.submission = {site.scheduler()->submit_command(request),
-                           batch_script(site.welcome(), allocation.folder, site.file_delay())};
+                           batch_script(site.welcome(), allocation.folder, site.file_delay(),
+                                        site.scheduler()->script_lines())};
   if (spec.now && site.has_scheduler()) {
     // A hold has to outlive the login node, which a launcher does not.
     allocation.launch_command = spec.hold ? Strings() : site.scheduler()->launch_command(request);

@@ -2,7 +2,8 @@
 
 namespace gpurun {
 
-std::string batch_script(const Welcome& site, const Path& allocation, Duration file_delay) {
+std::string batch_script(const Welcome& site, const Path& allocation, Duration file_delay,
+                         std::string_view scheduler_lines) {
   if (contains(site.root, "\n")) {
     fail(Problem::invalid, "the site's work_dir holds a line break; choose another");
   }
@@ -21,21 +22,10 @@ until [ -x "$agent" ]; do
   sleep 1
   waited=$((waited + 1))
 done
-# Grid Engine starts this in a login shell. /etc/profile may grant GPUs, but ~/.profile may not.
-at_start() {{ tr '\0\n' '\n ' </proc/$$/environ; }}
-gpus_in() {{ grep -a ^CUDA_VISIBLE_DEVICES= || true; }}
-if [ -n "$SGE_JOB_SPOOL_DIR" ] && [ -r ~/.profile ] && [ -r /proc/$$/environ ] &&
-  [ "$(at_start | gpus_in)" != "$(env | gpus_in)" ]; then
-  grant=$(at_start | env -i /bin/sh -c '{{
-    while read -r pair; do command export "$pair"; done; . /etc/profile; }} >/dev/null 2>&1; env' |
-    gpus_in)
-  unset CUDA_VISIBLE_DEVICES
-  [ -z "$grant" ] || export "$grant"
-fi
-exec "$agent" run {2} {3}s
+{4}exec "$agent" run {2} {3}s
 )sh",
                    join(site.architectures, "|"), shell_quote(site.agent_prefix),
-                   shell_quote(allocation.native()), file_delay.count());
+                   shell_quote(allocation.native()), file_delay.count(), scheduler_lines);
 }
 
 }  // namespace gpurun

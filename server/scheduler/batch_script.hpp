@@ -6,6 +6,7 @@
 
 namespace gpurun {
 
-std::string batch_script(const Welcome& site, const Path& allocation, Duration file_delay);
+std::string batch_script(const Welcome& site, const Path& allocation, Duration file_delay,
+                         std::string_view scheduler_lines);
 
 }  // namespace gpurun

@@ -152,6 +152,21 @@ class GridEngine final : public Scheduler {
     return command;
   }
 
+  std::string_view script_lines() const override {
+    return R"sh(# Grid Engine starts this in a login shell. /etc/profile may grant GPUs, but ~/.profile may not.
+at_start() { tr '\0\n' '\n ' </proc/$$/environ; }
+gpus_in() { grep -a ^CUDA_VISIBLE_DEVICES= || true; }
+if [ -r ~/.profile ] && [ -r /proc/$$/environ ] &&
+  [ "$(at_start | gpus_in)" != "$(env | gpus_in)" ]; then
+  grant=$(at_start | env -i /bin/sh -c '{
+    while read -r pair; do command export "$pair"; done; . /etc/profile; } >/dev/null 2>&1; env' |
+    gpus_in)
+  unset CUDA_VISIBLE_DEVICES
+  [ -z "$grant" ] || export "$grant"
+fi
+)sh";
+  }
+
   SubmitAnswer read_submission(const CommandResult& result) const override {
     // No option undoes -t or -verify in a .sge_request.
     if (const Strings id = split(last_lines(result.out, 1), '.');

@@ -74,6 +74,8 @@ class Scheduler {
   virtual Strings submit_command(const AllocationRequest& request) const = 0;
   /// The same for a command that runs the script at once or fails. Empty if there is none.
   virtual Strings launch_command(const AllocationRequest& request) const = 0;
+  /// What the script has to do for this scheduler, before it starts the runner.
+  virtual std::string_view script_lines() const { return {}; }
   virtual SubmitAnswer read_submission(const CommandResult& result) const = 0;
 
   virtual Strings query_command(const Strings& names) const = 0;
