@@ -1,9 +1,8 @@
 #include "client/package.hpp"
 
 #include <fcntl.h>
-#include <sys/stat.h>
 
-#include "common/files.hpp"
+#include "client/folder/hash_index.hpp"
 #include "common/parallel.hpp"
 #include "common/sha256.hpp"
 
@@ -11,8 +10,6 @@ namespace gpurun {
 namespace {
 
 constexpr size_t k_piece_size = 128 * k_kib;
-/// A file changed more recently than this could change again within the same tick of its clock.
-constexpr time_t k_settled_seconds = 3;
 
 }  // namespace
 
@@ -25,33 +22,16 @@ Blob Package::add_open_file(Fd file, uint64_t offset) {
   return add({.blob = hash_file(file.get(), offset), .file = std::move(file), .offset = offset});
 }
 
-Blob Package::add_file(const Path& path) {
-  return add({.blob = hash_file(open_file(path, O_RDONLY).get()), .path = path});
-}
-
 Blob Package::add_hashed_file(const Path& path, Blob blob) {
   return add({.blob = std::move(blob), .path = path});
 }
 
 Blob Package::add_library(const Path& path) {
-  struct stat status{};
-  if (stat(path.c_str(), &status) != 0 ||
-      std::time(nullptr) - status.st_ctim.tv_sec < k_settled_seconds) {
-    return add_file(path);
-  }
-  // The change time cannot be set back, as the modification time can.
-  const Path note = m_hashes / formatted("{}-{}", status.st_dev, status.st_ino);
-  const std::string stamp =
-      formatted("{} {}.{} ", status.st_size, status.st_ctim.tv_sec, status.st_ctim.tv_nsec);
-  if (const std::string known = read_file(note).value_or("");
-      known.starts_with(stamp) && known.size() == stamp.size() + 64) {
-    return add({.blob = {known.substr(stamp.size()), static_cast<uint64_t>(status.st_size)},
-                .path = path});
-  }
-  Blob blob = add_file(path);
-  make_folders(m_hashes);
-  write_file(note, stamp + blob.sha256, k_private_file, Durability::cached);
-  return blob;
+  HashIndex index(m_indexes, "libraries");
+  const Blob blob =
+      index.content_of({.source = path, .stamp = stamp_of(open_file(path, O_RDONLY))}).blob;
+  index.save();
+  return add_hashed_file(path, blob);
 }
 
 Blob Package::add_bytes(std::string bytes) {

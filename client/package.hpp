@@ -31,7 +31,10 @@ Strings read_all(const BlobSources& batch);
 
 class Package {
  public:
-  explicit Package(const Home& home) : m_hashes(home.state / "hashes") {}
+  explicit Package(const Home& home) : m_indexes(home.state / "indexes") {}
+
+  /// The folder of the hash indexes.
+  const Path& indexes() const { return m_indexes; }
 
   /// From `offset` on. The file stays open, so a rebuild meanwhile cannot mix two versions.
   Blob add_open_file(Fd file, uint64_t offset = 0);
@@ -46,9 +49,8 @@ class Package {
 
  private:
   Blob add(BlobSource source);
-  Blob add_file(const Path& path);
 
-  Path m_hashes;
+  Path m_indexes;
   std::map<std::string, BlobSource> m_sources;
 };
 

@@ -13,7 +13,6 @@
 namespace gpurun {
 namespace {
 
-constexpr std::string_view k_byte_order_mark = "\xef\xbb\xbf";
 constexpr size_t k_script_start = 64 * k_kib;
 /// Of the programs that only lie beside a script, with nothing to say that it starts them.
 constexpr size_t k_most_guessed_programs = 8;
@@ -22,7 +21,7 @@ constexpr size_t k_most_guessed_programs = 8;
 std::optional<Blob> add_mended_script(const Path& path, Package& package) {
   Fd file = open_file(path, O_RDONLY);
   const std::string start = read_at(file.get(), 0, 512);
-  const size_t mark = start.starts_with(k_byte_order_mark) ? k_byte_order_mark.size() : 0;
+  const size_t mark = start.size() - without_bom(start).size();
   if (split(start, '\n').front().ends_with('\r')) {
     return package.add_bytes(replace_all(read_to_end(file.get()).substr(mark), "\r\n", "\n"));
   }
@@ -34,8 +33,8 @@ class Packer {
   Packer(JobSpec& spec, Package& package) : m_spec(spec), m_package(package) {}
 
   /// `named`: the --in paths, as typed.
-  void add_files(const Selection& selection, const Strings& named, const Home& home) {
-    HashIndex index(home.state / "indexes", m_spec.origin.value());
+  void add_files(const Selection& selection, const Strings& named) {
+    HashIndex index(m_package.indexes(), m_spec.origin.value());
     std::vector<const SelectedFile*> programs;
     std::string mentions = join(m_spec.args, " ") + join(named, " ");
     Contents contents = hash_selection(selection, index);
@@ -205,7 +204,7 @@ Task<Selection> pack_job(JobSpec& spec, const PackOptions& options, GatewayClien
   spec.program = spec.remote ? spec.program : selection.program;
   spec.args = spec.workdir ? spec.args : selection.args;
   spec.folders = selection.folders;
-  Packer(spec, package).add_files(selection, options.inputs, gateway.home());
+  Packer(spec, package).add_files(selection, options.inputs);
   if (spec.needs && spec.needs->facts.cuda_version) {
     spec.needs->nvcc = co_await local_nvcc_version(gateway.home());
   }

@@ -26,7 +26,7 @@ constexpr std::array<std::pair<std::string_view, const char*>, 9> k_library_of_h
 
 /// What follows `#include`, if the line is such a directive.
 std::optional<std::string_view> included_by(std::string_view line) {
-  line = trim(line.starts_with("\xef\xbb\xbf") ? line.substr(3) : line);
+  line = trim(without_bom(line));
   if (!line.starts_with('#') || !trim(line.substr(1)).starts_with("include")) {
     return std::nullopt;
   }

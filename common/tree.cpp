@@ -77,13 +77,6 @@ int64_t now_ns() {
   return std::chrono::nanoseconds(std::chrono::system_clock::now().time_since_epoch()).count();
 }
 
-bool is_plain_path(std::string_view path) {
-  return path.find('\0') == std::string_view::npos && !path.empty() &&
-         std::ranges::none_of(split(path, '/'), [](const std::string& part) {
-           return part.empty() || part == "." || part == "..";
-         });
-}
-
 bool is_within(std::string_view path, std::string_view folder) {
   return path.starts_with(folder) &&
          (path.size() == folder.size() || folder.ends_with('/') || path[folder.size()] == '/');

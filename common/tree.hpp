@@ -36,8 +36,6 @@ FileStamp stamp_of(const Fd& file);
 /// The clock that stamps are compared with.
 int64_t now_ns();
 
-/// Relative, and without empty parts, `.` or `..`.
-bool is_plain_path(std::string_view path);
 /// Whether `path` is `folder` or lies below it, going by the text.
 bool is_within(std::string_view path, std::string_view folder);
 std::string_view last_part(std::string_view path);

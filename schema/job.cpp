@@ -36,9 +36,7 @@ void validate_c_string(std::string_view what, const std::string& text) {
 
 void validate_path(const std::string& path) {
   validate_c_string("a file's path", path);
-  if (std::ranges::any_of(split(path, '/'), [](const auto& part) {
-        return part.empty() || part == "." || part == "..";
-      })) {
+  if (!is_plain_path(path)) {
     fail(Problem::invalid, "'{}' is not a plain path below the job's folder", path);
   }
 }

@@ -18,6 +18,11 @@ std::string_view trim(std::string_view text) {
   return text.substr(first, text.find_last_not_of(k_blank) - first + 1);
 }
 
+std::string_view without_bom(std::string_view text) {
+  constexpr std::string_view k_mark = "\xef\xbb\xbf";
+  return text.substr(text.starts_with(k_mark) ? k_mark.size() : 0);
+}
+
 std::string lowercase(std::string_view text) {
   std::string result(text);
   for (char& letter : result) {
@@ -94,6 +99,13 @@ bool is_word(std::string_view text, std::string_view punctuation) {
     return std::isalnum(static_cast<unsigned char>(letter)) != 0 ||
            punctuation.find(letter) != std::string_view::npos;
   });
+}
+
+bool is_plain_path(std::string_view path) {
+  return path.find('\0') == std::string_view::npos && !path.empty() &&
+         std::ranges::none_of(split(path, '/'), [](const std::string& part) {
+           return part.empty() || part == "." || part == "..";
+         });
 }
 
 std::string shell_quote(std::string_view word) {

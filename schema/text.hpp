@@ -44,6 +44,8 @@ std::string formatted(Pattern<Args...> pattern, const Args&... args) {
 }
 
 std::string_view trim(std::string_view text);
+/// Without the byte order mark that Windows puts before UTF-8.
+std::string_view without_bom(std::string_view text);
 std::string lowercase(std::string_view text);
 bool contains(std::string_view text, std::string_view part);
 std::string replace_all(std::string text, std::string_view from, std::string_view to);
@@ -62,6 +64,8 @@ std::string last_lines(std::string_view text, size_t count);
 std::optional<int64_t> parse_integer(std::string_view text);
 /// True if the text is not empty and has only ASCII letters, digits and the given punctuation.
 bool is_word(std::string_view text, std::string_view punctuation);
+/// Relative, and without empty parts, `.` or `..`.
+bool is_plain_path(std::string_view path);
 
 /// One word for sh, and for csh too unless it holds `!` or a newline.
 std::string shell_quote(std::string_view word);

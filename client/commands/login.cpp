@@ -27,7 +27,7 @@ Task<std::string> read_token(std::string url) {
     };
     co_await offload(read);
   }
-  const std::string token(trim(replace_all(text, "\xEF\xBB\xBF", "")));
+  const std::string token(trim(without_bom(text)));
   if (!is_word(token, "_")) {
     fail(Problem::invalid,
          "that is no token; get one from the gateway's administrator, and paste it when asked or "

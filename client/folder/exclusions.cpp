@@ -51,9 +51,7 @@ bool leads_to_key(std::string_view path) {
 }
 
 IgnoreRules::IgnoreRules(std::string_view text) {
-  constexpr std::string_view k_byte_order_mark = "\xef\xbb\xbf";
-  text.remove_prefix(text.starts_with(k_byte_order_mark) ? k_byte_order_mark.size() : 0);
-  for (std::string_view line : words(text, "\r\n")) {
+  for (std::string_view line : words(without_bom(text), "\r\n")) {
     while (line.ends_with(' ') && !line.ends_with("\\ ")) {
       line.remove_suffix(1);
     }

@@ -9,15 +9,10 @@
 namespace gpurun {
 namespace {
 
-constexpr std::string_view k_utf8_mark = "\xEF\xBB\xBF";
 constexpr std::string_view k_blanks = " \t\r\n";
 
 std::string with_line_ends_of(std::string_view text, const std::string& addition) {
   return contains(text, "\r\n") ? replace_all(addition, "\n", "\r\n") : addition;
-}
-
-std::string_view without_mark(std::string_view text) {
-  return text.substr(text.starts_with(k_utf8_mark) ? k_utf8_mark.size() : 0);
 }
 
 [[noreturn]] void fail_as_bad_json() {
@@ -43,7 +38,7 @@ struct JsonToken {
 std::vector<JsonToken> json_tokens(std::string_view text) {
   std::vector<JsonToken> tokens;
   std::string open;
-  for (text = without_mark(text); !text.empty();) {
+  for (text = without_bom(text); !text.empty();) {
     size_t length = 1;
     if (text.starts_with("//")) {
       length = std::min(text.find('\n'), text.size());
@@ -126,7 +121,7 @@ std::string with_json_entries(std::string text, std::string_view list,
 std::map<std::string, std::string> ini_section(std::string_view text, std::string_view section) {
   std::map<std::string, std::string> values;
   bool is_inside = false;
-  for (const auto& whole_line : split(without_mark(text), '\n')) {
+  for (const auto& whole_line : split(without_bom(text), '\n')) {
     const std::string_view line = trim(whole_line);
     if (line.starts_with('[')) {
       is_inside = line == formatted("[{}]", section);
@@ -139,11 +134,11 @@ std::map<std::string, std::string> ini_section(std::string_view text, std::strin
 
 std::string with_ini_lines(std::string text, std::string_view section, const std::string& lines) {
   const std::string heading = formatted("[{}]", section);
-  if (!without_mark(text).empty() && !text.ends_with('\n')) {
+  if (!without_bom(text).empty() && !text.ends_with('\n')) {
     text += with_line_ends_of(text, "\n");
   }
-  size_t next = text.size() - without_mark(text).size();
-  for (const auto& line : split(without_mark(text), '\n')) {
+  size_t next = text.size() - without_bom(text).size();
+  for (const auto& line : split(without_bom(text), '\n')) {
     next += line.size() + 1;
     if (trim(line) == heading) {
       return text.insert(next, with_line_ends_of(text, lines));

@@ -53,7 +53,7 @@ FileKind classify_bytes(std::string_view bytes) {
   if (bytes.starts_with(ELFMAG)) {
     return classify_elf(bytes);
   }
-  if (bytes.starts_with("#!") || bytes.starts_with("\xef\xbb\xbf#!")) {
+  if (without_bom(bytes).starts_with("#!")) {
     return FileKind::script;
   }
   if (is_windows_program(bytes)) {
