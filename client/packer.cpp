@@ -170,8 +170,9 @@ void require_linux_program(const Path& path, bool or_library) {
     fail(Problem::invalid, "{} is {}, not a program; link it into one", path,
          kind == FileKind::elf_library ? "a library" : "an object file");
   }
-  fail(Problem::invalid, "{} is not a Linux program; give a compiled one{}", path,
-       or_library ? "" : ", a .cu file, or a script that starts with #!");
+  fail(
+      Problem::invalid, "{} is not a Linux program; give a compiled one{}", path,
+      or_library ? "" : ", a .cu file, or a script that starts with #! and its interpreter's path");
 }
 
 Task<Selection> pack_job(JobSpec& spec, const PackOptions& options, GatewayClient& gateway,

@@ -14,7 +14,7 @@
 namespace gpurun {
 namespace {
 
-constexpr std::string_view k_format = "gpurun hashes 1\n";
+constexpr std::string_view k_format = "gpurun hashes 2\n";
 constexpr size_t k_max_indexed_files = 2 * k_max_files;
 constexpr size_t k_max_projects = 64;
 

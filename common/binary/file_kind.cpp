@@ -47,13 +47,23 @@ bool is_mac_program(std::string_view bytes) {
           value_at<uint8_t>(bytes, k_universal.size()) < k_first_java_version);
 }
 
+/// Data may start with "#!" too, as PLUMED's does, but names no interpreter.
+bool is_script(std::string_view text) {
+  constexpr size_t k_kernel_reads = 256;
+  if (!text.starts_with("#!")) {
+    return false;
+  }
+  const Strings line = words(split(text.substr(2, k_kernel_reads), '\n').front());
+  return !line.empty() && contains(line.front(), "/");
+}
+
 }  // namespace
 
 FileKind classify_bytes(std::string_view bytes) {
   if (bytes.starts_with(ELFMAG)) {
     return classify_elf(bytes);
   }
-  if (without_bom(bytes).starts_with("#!")) {
+  if (is_script(without_bom(bytes))) {
     return FileKind::script;
   }
   if (is_windows_program(bytes)) {

@@ -49,6 +49,12 @@ def test_forty_runs_that_append_a_row_leave_forty_rows(gpurun, site):
     assert list(gpurun.folder.glob("results.job*")) == []
 
 
+def test_data_that_starts_like_a_script_is_left_as_it_is(gpurun, site):
+    table = gpurun.write("COLVAR", "#! FIELDS t x/y\r\n1 2\r\n")
+    gpurun("submit", gpurun.script("echo 3 4 >>COLVAR"))
+    assert table.read_bytes() == b"#! FIELDS t x/y\r\n1 2\r\n3 4\n"
+
+
 def test_a_rewrite_of_the_same_size_is_noticed_on_both_sides(gpurun, site):
     counter = gpurun.write("counter", "0\n")
     script = gpurun.script("read -r n <counter; echo $((n + 1)) >counter")
