@@ -1,7 +1,12 @@
 #include "client/folder/exclusions.hpp"
 
+#include <fcntl.h>
+
 #include <algorithm>
 #include <array>
+
+#include "common/files.hpp"
+#include "schema/error.hpp"
 
 namespace gpurun {
 namespace {
@@ -50,7 +55,12 @@ bool leads_to_key(std::string_view path) {
   return std::ranges::any_of(split(path, '/'), is_key);
 }
 
-IgnoreRules::IgnoreRules(std::string_view text) {
+IgnoreRules::IgnoreRules(const Path& folder) {
+  const Path file = folder / k_ignore_file;
+  const std::string text = file_exists(file) ? read_to_end(open_file(file, O_RDONLY).get()) : "";
+  if (text.find('\0') != std::string::npos) {
+    fail(Problem::invalid, "{} is saved as UTF-16, or is no text; save it as UTF-8", file);
+  }
   for (std::string_view line : words(without_bom(text), "\r\n")) {
     while (line.ends_with(' ') && !line.ends_with("\\ ")) {
       line.remove_suffix(1);

@@ -22,7 +22,8 @@ bool leads_to_key(std::string_view path);
 /// The rules of a .gpurunignore.
 class IgnoreRules {
  public:
-  explicit IgnoreRules(std::string_view text);
+  /// None if the folder has no such file. Throws if it has one that cannot be understood.
+  explicit IgnoreRules(const Path& folder);
 
   /// The folders above `path` are not tried: a walk does not enter an ignored one.
   bool ignores(const std::string& path, bool is_folder) const;

@@ -87,8 +87,10 @@ class Scanner {
     if (!m_request.takes_all && is_profiler_report(name)) {
       return "a profiler's report";
     }
+    const std::string& base = m_request.ignore_below;
+    const size_t start = path.starts_with(base + "/") ? base.size() + 1 : 0;
     const bool is_ignored =
-        m_request.ignore != nullptr && m_request.ignore->ignores(path, is_folder);
+        m_request.ignore != nullptr && m_request.ignore->ignores(path.substr(start), is_folder);
     return is_ignored ? "in .gpurunignore" : nullptr;
   }
 
@@ -117,7 +119,7 @@ class Scanner {
   }
 
   void leave_out(const SelectedFile& entry, const char* reason) {
-    if (entry.path != k_ignore_file) {
+    if (entry.path != path_below(m_request.ignore_below, k_ignore_file)) {
       const std::string path = entry.path.empty() ? "." : entry.path;
       m_scan.left_out.push_back({entry.stamp.is_folder() ? path + "/" : path, reason});
     }

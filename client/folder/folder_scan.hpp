@@ -21,6 +21,8 @@ struct ScanRequest {
   /// Hidden files and build intermediates too. Keys and .git never go.
   bool takes_all = false;
   const IgnoreRules* ignore = nullptr;
+  /// Where in the job the folder of those rules is.
+  std::string ignore_below;
   size_t max_files = k_max_folder_files;
   uint64_t max_bytes = k_max_folder_bytes;
 };

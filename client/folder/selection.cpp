@@ -19,9 +19,7 @@ constexpr size_t k_listed_left_out = 10;
 class Selector {
  public:
   explicit Selector(const FolderRequest& request)
-      : m_request(request),
-        m_root(fs::canonical(request.folder)),
-        m_ignore(read_file(m_root / k_ignore_file).value_or("")) {}
+      : m_request(request), m_root(fs::canonical(request.folder)), m_ignore(m_root) {}
 
   Selection run() {
     const auto place = m_request.program && !m_request.program_name
@@ -120,10 +118,15 @@ class Selector {
     request.is_settled = [&](const std::string& entry) {
       return m_settled.contains(entry) || is_linked(entry);
     };
-    request.ignore = path.empty() ? &m_ignore : nullptr;
+    request.ignore = &m_ignore;
+    std::optional<IgnoreRules> its_own;
     if (is_input) {
-      request.bounds.insert(request.bounds.begin(), fs::canonical(source));
-      request.takes_all = !path.empty();
+      const Path real = fs::canonical(source);
+      request.bounds.insert(request.bounds.begin(), real);
+      // One that holds the current folder is the project, and has the usual things to leave out.
+      request.takes_all = !is_within(m_root.native(), real.native());
+      request.ignore = request.takes_all ? nullptr : &its_own.emplace(real);
+      request.ignore_below = path;
       request.max_files = k_max_files;
       request.max_bytes = UINT64_MAX;
     }

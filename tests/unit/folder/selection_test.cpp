@@ -49,6 +49,28 @@ TEST_F(SelectionTest, FollowsGitignoreRules) {
   EXPECT_THAT(sent({.args = {"top"}, .inputs = {"out"}}), testing::IsSupersetOf({"top", "out/x"}));
 }
 
+TEST_F(SelectionTest, LeavesIgnoredFilesOutOfAFolderThatAnArgumentNames) {
+  put(".gpurunignore", "data/patients.csv\nout/\n");
+  for (const auto* path : {"data/patients.csv", "data/mesh", "out/x"}) {
+    put(path);
+  }
+  EXPECT_THAT(sent({.args = {"data", "out"}}), ElementsAre("data/mesh", "out/x"));
+}
+
+TEST_F(SelectionTest, TreatsTheProjectAlikeFromItsBuildFolder) {
+  put(".gpurunignore", "/private.csv\n");
+  for (const auto* path : {".token", "private.csv", "mesh", "build/a.out"}) {
+    put(path);
+  }
+  EXPECT_THAT(sent({.folder = project / "build", .inputs = {project}}),
+              ElementsAre("a.out", "my project/build/a.out", "my project/mesh"));
+}
+
+TEST_F(SelectionTest, RefusesIgnoreRulesThatItCannotRead) {
+  put(".gpurunignore", std::string_view("\xff\xfex\0", 4));
+  EXPECT_THAT(error_from([this] { sent(); }), HasSubstr("save it as UTF-8"));
+}
+
 TEST_F(SelectionTest, SendsOnlyWhatIsNamedFromHomeOrWhenBare) {
   for (const auto* path : {"a.out", "data/x.ppm", "data/y.ppm", "a.key", "b.key", ".rc"}) {
     put(path);
