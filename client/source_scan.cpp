@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 
+#include "common/build/nvcc.hpp"
 #include "common/files.hpp"
 #include "common/fit/lists.hpp"
 
@@ -43,6 +44,16 @@ bool is_nvcc_input(const Path& file) {
          lists({".c", ".cc", ".cpp", ".cxx", ".o", ".a"}, file.extension().native());
 }
 
+/// The list of `-Ia,b`, `-I=a,b` or `--include-path=a,b`.
+std::optional<std::string> include_folders_in(const std::string& argument) {
+  for (const std::string_view option : {"-I=", "-I", "--include-path="}) {
+    if (argument.starts_with(option) && argument != option) {
+      return argument.substr(option.size());
+    }
+  }
+  return std::nullopt;
+}
+
 class Scanner {
  public:
   explicit Scanner(Package& package) : m_package(package) {
@@ -50,15 +61,19 @@ class Scanner {
   }
 
   void add_argument(const std::string& argument) {
-    const bool after_bare_include = std::exchange(m_after_bare_include, argument == "-I");
-    if (after_bare_include || (argument.starts_with("-I") && argument.size() > 2)) {
-      add_include_folder(after_bare_include ? argument : argument.substr(2));
+    const bool is_bare = argument == "-I" || argument == "--include-path";
+    if (const auto folders = std::exchange(m_after_bare_include, is_bare)
+                                 ? argument
+                                 : include_folders_in(argument)) {
+      std::ranges::for_each(words(*folders, ","),
+                            std::bind_front(&Scanner::add_include_folder, this));
     } else if (!argument.starts_with('-') && is_nvcc_input(argument)) {
       add_source(argument);
     } else if (!m_after_bare_include) {
       // Whatever else may name a file could change unseen.
-      m_build.cacheable = m_build.cacheable && !contains(argument, "/") &&
-                          !argument.starts_with("-L") && !file_exists(argument);
+      m_build.cacheable =
+          m_build.cacheable && !contains(argument, "/") && !argument.starts_with("-L") &&
+          std::ranges::none_of(paths_within(argument), file_exists) && !file_exists(argument);
       m_build.arguments.push_back(argument);
     }
   }
@@ -134,8 +149,11 @@ class Scanner {
     }
     for (const Path& folder : folders) {
       std::error_code ignored;
-      if (const Path header = (folder / name).lexically_normal();
-          is_regular_file(header, ignored)) {
+      const Path header = (folder / name).lexically_normal();
+      if (is_regular_file(folder / name, ignored) && !equivalent(folder / name, header, ignored)) {
+        m_build.cacheable = false;  // Its ".." leads out of a symlink's target.
+      }
+      if (is_regular_file(header, ignored)) {
         m_waiting.push_back(header);
         return;
       }

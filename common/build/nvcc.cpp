@@ -1,5 +1,7 @@
 #include "common/build/nvcc.hpp"
 
+#include <unistd.h>
+
 #include "common/system.hpp"
 
 namespace gpurun {
@@ -20,10 +22,24 @@ std::optional<Version> nvcc_version_in(std::string_view banner) {
                                          : parse_version(banner.substr(place + k_before.size()));
 }
 
+Strings paths_within(std::string_view text) {
+  Strings paths = words(text, " =,:");
+  for (std::string& path : paths) {
+    path.erase(0, path.starts_with("-I") || path.starts_with("-L") ? 2 : 0);
+  }
+  std::erase(paths, "");
+  return paths;
+}
+
 Strings compiler_identity(Strings facts, const Environment& environment) {
-  for (const char* name :
-       {"NVCC_PREPEND_FLAGS", "NVCC_APPEND_FLAGS", "NVCC_CCBIN", "CPATH", "LIBRARY_PATH"}) {
-    facts.push_back(variable(environment, name).value_or(""));
+  const auto is_own_folder = [](const std::string& path) {
+    return access((path + "/.").c_str(), W_OK) == 0;
+  };
+  for (const char* name : {"NVCC_PREPEND_FLAGS", "NVCC_APPEND_FLAGS", "NVCC_CCBIN", "CPATH",
+                           "C_INCLUDE_PATH", "CPLUS_INCLUDE_PATH", "LIBRARY_PATH"}) {
+    const std::string value = variable(environment, name).value_or("");
+    facts.push_back(std::ranges::any_of(paths_within(value), is_own_folder) ? random_hex(16)
+                                                                            : value);
   }
   return facts;
 }

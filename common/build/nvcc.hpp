@@ -9,7 +9,11 @@ namespace gpurun {
 /// From the output of `nvcc --version`.
 std::optional<Version> nvcc_version_in(std::string_view banner);
 
-/// `facts`, and the variables that change what nvcc makes.
+/// What in an option or a variable's value may be a path: all of `a,b`, `a:b`, `-x=a` and `-Ia`.
+Strings paths_within(std::string_view text);
+
+/// `facts`, and the variables that change what nvcc makes. Never the same twice if one of those
+/// names a folder that the user can change.
 Strings compiler_identity(Strings facts, const Environment& environment);
 
 /// To be run in the build's folder. `targets` give way to any that the user has named.

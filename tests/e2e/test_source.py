@@ -129,6 +129,23 @@ def test_with_no_compiler_anywhere_the_ways_to_get_one_are_named(gpurun, site):
     assert "no nvcc" in message and "--module" in message and "gpurun flags" in message
 
 
+@pytest.mark.parametrize(
+    "way", ["-Iother,inc", "--include-path=inc", "-isystem=inc", "CPATH", ".."]
+)
+def test_an_edited_header_is_noticed_however_it_is_found(gpurun, site, way):
+    install_nvcc(gpurun, 12)
+    gpurun.write("inc/deep/first.h", '#include "../answer.h"\n')
+    (gpurun.folder / "alias").symlink_to("inc/deep")
+    header = "alias/first.h" if way == ".." else "answer.h"
+    gpurun.write("main.cu", f'#include "{header}"\nint main() {{ return ANSWER; }}\n')
+    if way == "CPATH":
+        gpurun.env["CPATH"] = str(gpurun.folder / "inc")
+    options = [f"--nvcc-arg={way}"] if way.startswith("-") else []
+    for answer in (41, 42):
+        gpurun.write("inc/answer.h", f"#define ANSWER {answer}\n")
+        gpurun("submit", "--no-check", "main.cu", *options, status=answer)
+
+
 def test_source_saved_as_utf_16_is_explained(gpurun, site):
     gpurun.write("k.cu", BROKEN.encode("utf-16"))
     assert "save it as UTF-8" in gpurun.refusal("submit", "k.cu")
