@@ -1,5 +1,6 @@
 #include "client/console.hpp"
 
+#include <fcntl.h>
 #include <sys/ioctl.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -16,6 +17,11 @@ constexpr std::string_view k_erase_line = "\r\033[K";
 
 void write_stderr(std::string_view text) {
   std::ignore = try_write_all(STDERR_FILENO, text);
+}
+
+void die_of(int signal) {
+  std::ignore = std::signal(signal, SIG_DFL);
+  std::ignore = std::raise(signal);
 }
 
 bool stdout_goes_with_stderr() {
@@ -124,8 +130,7 @@ void Console::change_mode(int terminal, const std::function<void(termios&)>& cha
   m_mode_to_restore = {terminal, settings};
   m_fatal_signals.emplace(std::vector{SIGTERM, SIGHUP, SIGQUIT}, [this](int signal) {
     restore();
-    std::ignore = std::signal(signal, SIG_DFL);
-    std::ignore = std::raise(signal);
+    die_of(signal);
   });
   change(settings);
   tcsetattr(terminal, TCSADRAIN, &settings);
@@ -154,6 +159,7 @@ void Console::restore() {
 }
 
 void Console::interrupted() {
+  m_was_interrupted = true;
   m_mid_line = m_mid_line || (isatty(STDERR_FILENO) == 1 && !m_status_shown);  // After the ^C.
   if (!m_on_interrupt) {
     exit_interrupted();
@@ -163,6 +169,10 @@ void Console::interrupted() {
 
 void Console::exit_interrupted() {
   restore();
+  // A shell in this terminal leaves its loop only for a command that has died of the signal.
+  if (getsid(0) != getpid() && try_open_file("/dev/tty", O_RDONLY | O_NONBLOCK)) {
+    die_of(SIGINT);
+  }
   _exit(k_exit_signal_base + SIGINT);
 }
 

@@ -51,6 +51,7 @@ class Console {
   /// By default, Ctrl-C ends the client.
   void on_interrupt(std::function<void()> action) { m_on_interrupt = std::move(action); }
   void interrupted();
+  bool was_interrupted() const { return m_was_interrupted; }
   [[noreturn]] void exit_interrupted();
 
  private:
@@ -58,6 +59,7 @@ class Console {
 
   bool m_quiet = false;
   bool m_status_shown = false;
+  bool m_was_interrupted = false;
   uint64_t m_output_shown = 0;
   /// The program has left a line unfinished where gpurun's words go.
   bool m_mid_line = false;

@@ -27,7 +27,14 @@ class Receiver {
     for (const ResultFile& file : m_files) {
       m_progress.total += file.size;
     }
+    console().on_interrupt([this] {
+      m_delivery.abandon();
+      console().exit_interrupted();
+    });
   }
+  Receiver(const Receiver&) = delete;
+  Receiver& operator=(const Receiver&) = delete;
+  ~Receiver() { console().on_interrupt({}); }
 
   void take(std::string_view bytes) {
     m_progress.done += bytes.size();

@@ -27,7 +27,11 @@ int run(const Strings& arguments) {
   }
   console().set_quiet(invocation->quiet);
   const SignalWatch ctrl_c({SIGINT}, [](int /*signal*/) { console().interrupted(); });
-  return run_event_loop(invocation->command(*invocation));
+  const int status = run_event_loop(invocation->command(*invocation));
+  if (status == k_exit_signal_base + SIGINT && console().was_interrupted()) {
+    console().exit_interrupted();
+  }
+  return status;
 }
 
 }  // namespace

@@ -201,11 +201,16 @@ Task<Selection> pack_job(JobSpec& spec, const PackOptions& options, GatewayClien
     require_linux_program(*request.program, false);
   }
 
-  Selection selection = select_files(request);
-  spec.program = spec.remote ? spec.program : selection.program;
-  spec.args = spec.workdir ? spec.args : selection.args;
-  spec.folders = selection.folders;
-  Packer(spec, package).add_files(selection, options.inputs);
+  Selection selection;
+  // On a thread, so that Ctrl-C works while large files are read.
+  const std::function<void()> pack = [&] {
+    selection = select_files(request);
+    spec.program = spec.remote ? spec.program : selection.program;
+    spec.args = spec.workdir ? spec.args : selection.args;
+    spec.folders = selection.folders;
+    Packer(spec, package).add_files(selection, options.inputs);
+  };
+  co_await offload(pack);
   if (spec.needs && spec.needs->facts.cuda_version) {
     spec.needs->nvcc = co_await local_nvcc_version(gateway.home());
   }

@@ -176,6 +176,10 @@ Delivered Delivery::commit() {
   return delivered;
 }
 
+void Delivery::abandon() {
+  m_incoming.reset();
+}
+
 void Delivery::finish() {
   const bool is_many = m_unsynced.size() > k_max_single_syncs;
   std::set<uint64_t> synced_devices;

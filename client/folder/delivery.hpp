@@ -37,6 +37,8 @@ class Delivery {
   void write(std::string_view bytes);
   /// Refuses a file that got fewer bytes than its listed size.
   Delivered commit();
+  /// Drops the file that was begun.
+  void abandon();
   /// Makes all that was committed durable. Call it before the cluster's copy is deleted.
   void finish();
 

@@ -1,5 +1,6 @@
 """Ctrl-C, and a client that dies."""
 
+import os
 import signal
 from subprocess import PIPE
 
@@ -22,6 +23,32 @@ def test_ctrl_c_interrupts_the_program(gpurun, site):
     terminal.finish(INTERRUPTED)
     assert not is_alive(*runs.pids())
     site.await_nothing_queued()
+
+
+def test_ctrl_c_ends_the_shells_loop_as_it_would_for_the_program(gpurun, site):
+    loop = "for turn in first second; do gpurun run ./probe say $turn hang; done"
+    terminal = gpurun.shell(loop, terminal=True)
+    terminal.expect("first")
+    terminal.sendintr()
+    terminal.finish(INTERRUPTED)
+    assert len(gpurun.json("ls")) == 1
+
+
+def test_ctrl_c_is_heard_while_an_input_is_read(gpurun, site):
+    os.truncate(huge := gpurun.write(gpurun.root / "huge", ""), 1 << 40)
+    client = gpurun.start("submit", "./probe", "--in", huge)
+    process = psutil.Process(client.process.pid)
+    eventually(lambda: str(huge) in (file.path for file in process.open_files()), "the reading")
+    process.send_signal(signal.SIGINT)
+    client.finish(INTERRUPTED)
+
+
+def test_ctrl_c_leaves_no_part_of_a_result(gpurun, site):
+    client = gpurun.start("submit", gpurun.script("truncate -s 1000M large"))
+    eventually(lambda: list(gpurun.folder.glob(".gpurun-partial-*")), "the fetch to begin")
+    client.process.send_signal(signal.SIGINT)
+    client.finish(None)
+    assert list(gpurun.folder.glob(".gpurun-partial-*")) == []
 
 
 def test_a_program_may_handle_ctrl_c_and_finish(gpurun, site):
