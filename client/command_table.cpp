@@ -38,7 +38,10 @@ std::string as_text(std::string_view text) {
 }
 
 std::string as_absolute_path(std::string_view text) {
-  return std::filesystem::absolute(text).lexically_normal();
+  if (text.empty()) {
+    fail(Problem::invalid, "the path is empty; name a file or a folder");
+  }
+  return (text.starts_with('/') ? Path(text) : current_folder() / text).lexically_normal();
 }
 
 /// `NAME=VALUE`, or `NAME` for its value here.

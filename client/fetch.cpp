@@ -4,6 +4,7 @@
 #include "client/folder/delivery.hpp"
 #include "client/job_narrator.hpp"
 #include "common/files.hpp"
+#include "common/system.hpp"
 #include "schema/results.hpp"
 
 namespace gpurun {
@@ -175,9 +176,11 @@ void report_remaining(const Job& job, const ResultList& list, const Strings& pat
 Task<FetchReport> fetch_results(GatewayClient& gateway, const Job& job, FetchOptions options) {
   const std::string target = job_path(job.id) + "/results";
   const auto list = co_await gateway.get<ResultList>(target);
-  const Path here = std::filesystem::current_path();
-  const Path folder =
-      options.folder.value_or(list.origin && file_exists(*list.origin) ? Path(*list.origin) : here);
+  if (!options.folder) {
+    options.folder =
+        list.origin && file_exists(*list.origin) ? Path(*list.origin) : current_folder();
+  }
+  const Path& folder = *options.folder;
   FetchReport report{.folder = folder};
   const Strings& patterns = options.patterns.empty() ? list.outputs : options.patterns;
   const auto wanted = choose(list.files, patterns, options.limit);
@@ -185,7 +188,10 @@ Task<FetchReport> fetch_results(GatewayClient& gateway, const Job& job, FetchOpt
   Strings passed_over;
   std::optional<Error> failure;
   if (!wanted.empty()) {
-    std::filesystem::create_directories(folder);
+    if (std::error_code error; create_directories(folder, error), error) {
+      fail(Problem::invalid, "cannot make the folder {} ({}); name another with --to", folder,
+           error.message());
+    }
     Receiver receiver(folder, job, wanted);
     try {
       passed_over = co_await receive_all(gateway, target + "/read", receiver);
@@ -196,8 +202,9 @@ Task<FetchReport> fetch_results(GatewayClient& gateway, const Job& job, FetchOpt
     co_await gateway.request("POST", target + "/receipt", to_json(receipt));
     report.fetched = receiver.paths();
     if (!report.fetched.empty()) {
+      std::error_code gone;
       console().say(formatted("brought back {}{}", describe_files(report.fetched, receiver.size()),
-                              folder == here ? "" : formatted("; in {}", folder)));
+                              equivalent(folder, ".", gone) ? "" : formatted("; in {}", folder)));
     }
   }
   if (failure) {

@@ -177,7 +177,7 @@ void require_linux_program(const Path& path, bool or_library) {
 
 Task<Selection> pack_job(JobSpec& spec, const PackOptions& options, GatewayClient& gateway,
                          Package& package) {
-  spec.origin = std::filesystem::current_path();
+  spec.origin = current_folder();
   FolderRequest request{.folder = *spec.origin,
                         .home = own_variable("HOME").value_or("/"),
                         .args = spec.workdir ? Strings() : spec.args,

@@ -6,6 +6,7 @@
 #include "client/prompter.hpp"
 #include "client/settings.hpp"
 #include "client/submission.hpp"
+#include "common/system.hpp"
 
 namespace gpurun {
 namespace {
@@ -29,8 +30,7 @@ Task<> await_probe(const GatewayClient& gateway, std::string id, std::vector<Job
 }  // namespace
 
 Task<std::string> site_or_default(GatewayClient& gateway, std::optional<std::string> name) {
-  const JobSpec request{
-      .site = name ? name : load_settings(gateway.home(), std::filesystem::current_path()).site};
+  const JobSpec request{.site = name ? name : load_settings(gateway.home(), current_folder()).site};
   if (request.site) {
     co_return *request.site;
   }

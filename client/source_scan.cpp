@@ -5,11 +5,10 @@
 #include "common/build/nvcc.hpp"
 #include "common/files.hpp"
 #include "common/fit/lists.hpp"
+#include "common/system.hpp"
 
 namespace gpurun {
 namespace {
-
-namespace fs = std::filesystem;
 
 constexpr uint64_t k_max_source_size = 64 * k_mib;
 
@@ -166,7 +165,7 @@ class Scanner {
   }
 
   Package& m_package;
-  Path m_here = fs::current_path();
+  Path m_here = current_folder();
   SourceBuild m_build;
   std::vector<Path> m_include_folders;
   std::vector<Path> m_waiting;

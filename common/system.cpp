@@ -73,6 +73,15 @@ std::optional<Path> find_program(const std::string& name, std::string_view searc
   return std::nullopt;
 }
 
+Path current_folder() {
+  std::error_code error;
+  Path folder = std::filesystem::current_path(error);
+  if (error) {
+    fail(Problem::invalid, "the current folder is gone ({}); cd to it again", error.message());
+  }
+  return folder;
+}
+
 Path own_executable() {
   return std::filesystem::read_symlink("/proc/self/exe");
 }

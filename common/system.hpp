@@ -17,6 +17,8 @@ void prepend(Environment& environment, const std::string& name, const std::strin
 /// As a shell finds a command: names with a slash as they are, others through `search_path`.
 std::optional<Path> find_program(const std::string& name, std::string_view search_path);
 
+/// Throws if it has been removed.
+Path current_folder();
 Path own_executable();
 std::string host_name();
 /// As `uname -m` prints it.

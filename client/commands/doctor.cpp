@@ -75,7 +75,7 @@ class Doctor {
   }
 
   Task<Finding> check_settings() {
-    apply_defaults(m_request, load_settings(m_gateway.home(), std::filesystem::current_path()));
+    apply_defaults(m_request, load_settings(m_gateway.home(), current_folder()));
     co_return fine(formatted("in {}", m_gateway.home().config));
   }
 

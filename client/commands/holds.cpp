@@ -6,6 +6,7 @@
 #include "client/prompter.hpp"
 #include "client/settings.hpp"
 #include "client/submission.hpp"
+#include "common/system.hpp"
 
 namespace gpurun {
 
@@ -13,7 +14,7 @@ Task<Hold> take_hold(GatewayClient& gateway, const Invocation& invocation) {
   // A hold is got by an empty job, which queues, is refused and is cancelled like any other.
   JobSpec spec = invocation.job;
   spec.hold = {invocation.idle.value_or(k_default_hold_idle), spec.resources.time, true};
-  apply_defaults(spec, load_settings(gateway.home(), std::filesystem::current_path()));
+  apply_defaults(spec, load_settings(gateway.home(), current_folder()));
   spec.resources.time.reset();
   spec.program = "true";
   spec.args.clear();

@@ -3,6 +3,7 @@
 #include "client/ide/tunnel.hpp"
 #include "client/invocation.hpp"
 #include "client/settings.hpp"
+#include "common/system.hpp"
 
 namespace gpurun {
 namespace {
@@ -38,7 +39,7 @@ Task<int> ide_command(const Invocation& invocation) {
   if (invocation.job.site) {
     validate_site_name(*invocation.job.site);
   }
-  const Path here = std::filesystem::current_path();
+  const Path here = current_folder();
   IdeProject project{
       (here / invocation.ide_program.value_or("a.out")).lexically_normal().lexically_relative(here),
       invocation.job.site};

@@ -108,7 +108,7 @@ Task<int> inspect_command(const Invocation& invocation) {
 Task<int> flags_command(const Invocation& invocation) {
   GatewayClient gateway;
   JobSpec request = invocation.job;
-  apply_defaults(request, load_settings(gateway.home(), std::filesystem::current_path()));
+  apply_defaults(request, load_settings(gateway.home(), current_folder()));
   const NodeList nodes = co_await nodes_for(gateway, request);
   const auto nvcc = co_await find_local_nvcc();
   const Compiler compiler = nvcc ? nvcc->compiler() : newest_that_serves(nodes.kinds);

@@ -7,6 +7,7 @@
 #include "client/settings.hpp"
 #include "client/table.hpp"
 #include "common/files.hpp"
+#include "common/system.hpp"
 #include "common/toml.hpp"
 
 namespace gpurun {
@@ -97,7 +98,7 @@ Task<int> site_login_command(const Invocation& invocation) {
 Task<int> site_probe_command(const Invocation& invocation) {
   GatewayClient gateway;
   JobSpec request = invocation.job;
-  apply_defaults(request, load_settings(gateway.home(), std::filesystem::current_path()));
+  apply_defaults(request, load_settings(gateway.home(), current_folder()));
   const NodeList nodes = co_await probe_nodes(gateway, request);
   console().report(invocation.json, nodes, format_kinds(nodes.kinds));
   co_return 0;

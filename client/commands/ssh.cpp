@@ -141,7 +141,7 @@ Task<int> ssh_command(const Invocation& invocation) {
     port.emplace(*invocation.port, Strangers::may_log_in);
   }
   if (!stdio) {
-    apply_defaults(login, load_settings(gateway.home(), std::filesystem::current_path()));
+    apply_defaults(login, load_settings(gateway.home(), current_folder()));
   } else if (const auto variables = own_variable(k_login_variables)) {
     login.env.merge(from_json<Environment>(*variables));
   }

@@ -14,6 +14,7 @@
 #include "client/settings.hpp"
 #include "client/stdin_feed.hpp"
 #include "client/submission.hpp"
+#include "common/system.hpp"
 
 namespace gpurun {
 namespace {
@@ -138,7 +139,7 @@ Task<int> launch_program(const Invocation& invocation, Attachment attachment, At
     fail(Problem::invalid, "name the program to run, as in: gpurun submit ./a.out --gpus 1");
   }
   spec.attachment = attachment;
-  const ProjectSettings settings = load_settings(gateway.home(), std::filesystem::current_path());
+  const ProjectSettings settings = load_settings(gateway.home(), current_folder());
   apply_defaults(spec, settings);
   validate(spec.resources);
   Package package(gateway.home());

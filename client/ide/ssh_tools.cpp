@@ -31,7 +31,7 @@ std::string eclipse_project() {
   const std::string description = read_file(".project").value_or("");
   const size_t start = description.find("<name>");
   const size_t end = description.find("</name>", start);
-  return end == std::string::npos ? xml_text(std::filesystem::current_path().filename().native())
+  return end == std::string::npos ? xml_text(current_folder().filename().native())
                                   : description.substr(start + 6, end - start - 6);
 }
 

@@ -2,6 +2,7 @@
 
 import os
 import re
+import shutil
 import signal
 
 from support.mishaps import kill_gateway
@@ -141,6 +142,19 @@ def test_files_outlast_a_time_limit_and_a_ctrl_c(gpurun, site):
     gpurun("wait", job, status=124)
     gpurun("fetch", job, "--to", "elsewhere")
     assert gpurun.read("interrupted") == gpurun.read("elsewhere/limited") == "saved\n"
+
+
+def test_files_return_to_a_folder_that_was_made_anew_meanwhile(gpurun, site):
+    gate = site.gate()
+    script = gpurun.script(f"echo up; until [ -e {gate} ]; do sleep .1; done; echo 42 >answer")
+    client = gpurun.start("submit", script).expect("up")
+    shutil.rmtree(gpurun.folder)
+    gpurun.folder.mkdir()
+    gate.open()
+    client.finish()
+    assert gpurun.read("answer") == "42\n"
+    stranded = gpurun.shell("mkdir gone; cd gone; rmdir ../gone; gpurun submit --remote true")
+    assert "cd to it again" in stranded.finish(125).err
 
 
 def test_out_narrows_what_returns_and_fetch_gets_the_rest(gpurun, site):
