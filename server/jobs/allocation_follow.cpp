@@ -217,10 +217,16 @@ Task<> Allocation::take_back_waiting_jobs() {
     co_return;
   }
   for (const auto& assignment : m_jobs) {
-    if (!assignment->record.is_founder && assignment->may_be_posted && !assignment->is_over()) {
-      const ClaimAllocation request{m_record.folder, assignment->record.name};
+    if (assignment->record.is_founder || !assignment->may_be_posted || assignment->is_over() ||
+        assignment->job->state() == JobState::running) {
+      continue;
+    }
+    const ClaimAllocation request{m_record.folder, assignment->record.name};
+    try {
       const ClaimResult result = co_await m_link->call(request);
       assignment->may_be_posted = !result.won;
+    } catch (const Error&) {
+      m_link->throw_if_closed();  // Or else the disk is full, and the doubt stays.
     }
   }
 }

@@ -2,11 +2,12 @@
 
 import os
 
+import psutil
 import pytest
 
 from support.cluster import administer
 from support.sites import ClusterSite
-from support.waiting import eventually
+from support.waiting import eventually, kill
 
 
 @pytest.fixture
@@ -63,6 +64,21 @@ def test_in_mid_run(gpurun, site):
     assert str(site.disk) in client.err and "No space" in client.err
     is_a_true_beginning = (b"a\n" + data).startswith(client.stdout)
     assert is_a_true_beginning
+
+
+def test_with_no_room_for_a_claim_a_dead_holds_jobs_still_end(gpurun, site):
+    site.configure(query_interval="1s", file_delay="1s")
+    gpurun.hold()
+    runs = site.marks()
+    jobs = [gpurun.detach("./probe", "mark", runs, "hang") for _ in range(2)]
+    processes = [psutil.Process(*runs.wait()), *site.account.agents("run")]
+    status = os.statvfs(site.disk)
+    administer("mount", "-o", f"remount,nr_inodes={status.f_files - status.f_ffree}", site.disk)
+    for process in processes:
+        process.suspend()
+    kill(*processes)
+    for job in jobs:
+        assert "is lost" in gpurun("wait", job, status=125).err
 
 
 def test_under_the_gateway_as_a_job_ends(gpurun, new_account):
