@@ -16,6 +16,7 @@ class Exchange : public std::enable_shared_from_this<Exchange> {
   void send(std::string_view frames);
   /// Why what was sent is not all in the journal.
   std::optional<std::string> failure() const { return m_outgoing.failure(); }
+  bool has_gap() const { return m_outgoing.has_gap(); }
   /// Until what was sent is on the file server, or cannot be put there.
   Task<> synced();
   /// Until what was sent has gone over the direct connection, or there is none.
@@ -35,7 +36,6 @@ class Exchange : public std::enable_shared_from_this<Exchange> {
   bool is_direct() const { return m_direct != nullptr; }
 
   void close();
-  bool is_open() const { return m_open; }
 
  private:
   struct Direct {

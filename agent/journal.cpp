@@ -7,6 +7,8 @@ namespace gpurun {
 namespace {
 
 constexpr size_t k_tail_size = 2 * k_chunk_size;
+/// More than the orders that are ever under way, and than most jobs print between two syncs.
+constexpr size_t k_most_kept_unsynced = 8 * k_mib;
 /// A full output frame with its header fits.
 constexpr size_t k_read_size = k_chunk_size + 4 * k_kib;
 
@@ -57,11 +59,16 @@ void JournalWriter::append(std::string_view bytes) {
   } catch (const Error& error) {
     m_failure = error.what();
   }
-  const bool is_rewriting = m_sync_failure && !m_has_gap;
-  if (m_written - m_tail_start > 2 * k_tail_size && !is_rewriting) {
-    const size_t surplus = m_written - m_tail_start - k_tail_size;
+  const bool may_need_rewriting =
+      m_synced >= m_tail_start && m_written - m_synced <= k_most_kept_unsynced;
+  const uint64_t done = may_need_rewriting ? m_synced : m_written;
+  if (done - m_tail_start > 2 * k_tail_size) {
+    const size_t surplus = done - m_tail_start - k_tail_size;
     m_tail.erase(0, surplus);
     m_tail_start += surplus;
+    if (m_tail.capacity() > k_most_kept_unsynced) {
+      m_tail.shrink_to_fit();
+    }
   }
 }
 

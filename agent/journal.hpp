@@ -35,6 +35,8 @@ class JournalWriter {
   /// if they are still in memory.
   void note_sync(uint64_t end, int error);
   uint64_t synced() const { return m_synced; }
+  /// Some bytes are gone for good.
+  bool has_gap() const { return m_has_gap; }
 
  private:
   void write_pending();
@@ -50,7 +52,6 @@ class JournalWriter {
   uint64_t m_tail_start = 0;
   std::optional<std::string> m_failure;
   std::optional<std::string> m_sync_failure;
-  /// Some bytes are gone for good.
   bool m_has_gap = false;
 };
 

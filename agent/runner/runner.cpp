@@ -73,7 +73,8 @@ class Runner {
     co_await await_files(has_job);
 
     m_idle_since = Clock::now();
-    while (!m_evicted) {
+    // Behind a gap in the journal, no further job could be heard of.
+    while (!m_evicted && !m_session.exchange->has_gap()) {
       if (!m_waiting.empty()) {
         m_current = std::move(m_waiting.front());
         m_waiting.pop_front();
@@ -184,7 +185,8 @@ class Runner {
     // A gateway that was told directly may yet die before it has stored that.
     const Deadline deadline =
         Clock::now() + (m_session.exchange->is_direct() ? k_room_patience : m_session.file_delay);
-    while (m_session.exchange->failure() && !m_evicted && Clock::now() < deadline) {
+    while (m_session.exchange->failure() && !m_session.exchange->has_gap() && !m_evicted &&
+           Clock::now() < deadline) {
       co_await sleep_for(k_late_file_poll);  // Some room may be made for the last records.
       co_await m_session.exchange->synced();
     }

@@ -73,6 +73,18 @@ def test_a_hold_serves_again_once_there_is_room(gpurun, nfs):
     assert gpurun.job()["hold"] == hold["id"]
 
 
+@on_late(DIRECT)
+def test_jobs_run_again_after_a_flood_has_met_the_quota_in_a_hold(gpurun, nfs):
+    gate = nfs.gate()
+    flood = ["say", "a", "await", gate, "stdout", "/dev/zero"]
+    client = gpurun.start("submit", "--hold", "5m", "./probe", *flood).expect("a\n")
+    nfs.folder.leave_room(0)
+    gate.open()
+    client.finish(125)
+    nfs.folder.leave_room(PLENTY)
+    eventually(lambda: gpurun("submit", "./probe", status=None).returncode == 0, "a job to run")
+
+
 def test_a_result_that_does_not_fit_replaces_nothing(gpurun, site, new_account):
     folder = LateFolder(new_account())
     try:

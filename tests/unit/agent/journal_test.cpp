@@ -96,7 +96,7 @@ TEST(Journal, WritesAgainWhatAFailedSyncHasDropped) {
   const std::string first = frame_of(100, 'a');
   writer.append(first);
   writer.note_sync(writer.take_unsynced().end, 0);
-  writer.append(frame_of(100, 'b'));
+  writer.append(frame_of(2 * k_mib, 'b'));
   resize_file(journal / "0", first.size());
   writer.note_sync(writer.take_unsynced().end, EDQUOT);
   EXPECT_THAT(writer.failure().value_or(""), testing::HasSubstr("quota"));
@@ -107,17 +107,19 @@ TEST(Journal, WritesAgainWhatAFailedSyncHasDropped) {
   writer.append({});
   writer.note_sync(writer.take_unsynced().end, 0);
   EXPECT_FALSE(writer.failure());
-  EXPECT_TRUE(read_all(journal.path()) == first + frame_of(100, 'b') + frame_of(4 * k_mib, 'c'));
+  EXPECT_TRUE(read_all(journal.path()) ==
+              first + frame_of(2 * k_mib, 'b') + frame_of(4 * k_mib, 'c'));
 }
 
 TEST(Journal, StaysFailedIfAFailedSyncHasDroppedMoreThanItKeeps) {
   const Scratch journal;
   JournalWriter writer(journal.path());
-  writer.append(frame_of(4 * k_mib, 'a'));
+  writer.append(frame_of(16 * k_mib, 'a'));
   writer.note_sync(writer.take_unsynced().end, EDQUOT);
   writer.append(frame_of(100, 'b'));
   writer.note_sync(writer.take_unsynced().end, 0);
   EXPECT_THAT(writer.failure().value_or(""), testing::HasSubstr("quota"));
+  EXPECT_TRUE(writer.has_gap());
   EXPECT_EQ(writer.synced(), writer.size());
 }
 
