@@ -124,7 +124,6 @@ class Allocation : public std::enable_shared_from_this<Allocation> {
   std::optional<Deadline> m_gone_since;
   std::optional<Deadline> m_released_since;
   bool m_cancel_sent = false;
-  bool m_limits_checked = false;
   /// The scheduler never had it, beyond doubt.
   bool m_clearly_refused = false;
   std::optional<RunnerEnded> m_runner_ended;

@@ -21,6 +21,19 @@ bool is_gone(const QueueView& view) {
          (view.absences == 0 && view.entry && view.entry->state == QueueState::ended);
 }
 
+Task<LimitChecks::Verdict> ask_for_limits(std::shared_ptr<Link> link,
+                                          std::unique_ptr<Scheduler> scheduler, std::string id) {
+  Strings outputs;
+  for (const Strings& command : scheduler->limit_commands(id)) {
+    const CommandResult result = co_await link->execute(command);
+    if (result.status != 0) {
+      co_return std::nullopt;
+    }
+    outputs.push_back(result.out);
+  }
+  co_return scheduler->read_limits(outputs);
+}
+
 }  // namespace
 
 bool Allocation::is_due(Deadline deadline) {
@@ -174,23 +187,18 @@ Task<> Allocation::act_on_queue() {
 
 Task<> Allocation::act_on_limits() {
   const auto entry = m_site->queue().view(m_record.name).entry;
-  if (is_over() || m_limits_checked || !entry || !entry->at_shared_limit ||
-      !parse_integer(entry->id)) {
+  if (is_over() || !entry || !entry->at_shared_limit || !parse_integer(entry->id)) {
     co_return;
   }
-  const auto scheduler = m_site->scheduler();
-  Strings outputs;
-  for (const Strings& command : scheduler->limit_commands(entry->id)) {
-    const CommandResult result = co_await m_link->execute(command);
-    outputs.push_back(result.out);
-  }
-  if (const auto reason = scheduler->read_limits(outputs)) {
+  const std::string request =
+      replace_all(shell_line(m_record.submission.command), m_record.name, "");
+  const auto ask = [&] { return ask_for_limits(m_link, m_site->scheduler(), entry->id); };
+  if (const auto reason = m_site->limits().verdict(request, ask, m_changed)) {
     const ClaimResult result = co_await claim();
     if (result.won) {
       end_unclaimed({JobState::failed, *reason + "; lower --gpus, --cpus or --mem"});
     }
   }
-  m_limits_checked = true;
 }
 
 Task<QueueEntry> Allocation::inquire() {

@@ -63,8 +63,9 @@ void read_waiting(const std::string& code, const std::string& start, bool has_ch
       k_waiting_phrases, [&](const Phrase& known) { return code.starts_with(known.code); });
   entry.reason =
       phrase == k_waiting_phrases.end() ? code : formatted("{} ({})", phrase->words, code);
-  entry.at_shared_limit = !has_choice && (contains(code, "Grp") || contains(code, "PerUser") ||
-                                          contains(code, "PerAccount"));
+  entry.at_shared_limit =
+      !has_choice && !contains(code, "Jobs") &&
+      (contains(code, "Grp") || contains(code, "PerUser") || contains(code, "PerAccount"));
   if (contains(start, "T")) {
     entry.reason += ", expected " + replace_all(start.substr(0, start.rfind(':')), "T", " ");
   }

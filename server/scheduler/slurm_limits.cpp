@@ -41,11 +41,12 @@ std::optional<uint64_t> amount_in(const std::string& text) {
   }
 }
 
-Rows rows_named(const std::string& table, size_t columns, const Strings& names) {
+/// sacctmgr has names in lower case, and scontrol as they were typed.
+Rows rows_named(const std::string& table, size_t columns, const std::string& name) {
   Rows rows;
   for (const auto& line : words(table, "\n")) {
     if (Strings row = split(line, '|');
-        row.size() == columns && std::ranges::count(names, row[0]) > 0) {
+        row.size() == columns && lowercase(row[0]) == lowercase(name)) {
       rows.push_back(std::move(row));
     }
   }
@@ -125,14 +126,17 @@ std::vector<Strings> slurm_limit_commands(const std::string& id, const std::stri
 
 std::optional<std::string> limit_exceeded_alone(const Strings& outputs) {
   const auto of_job = [&](const std::string& name) { return value_in(outputs.at(0), " \n", name); };
-  const std::string partitions_quality = quality_of_partition(outputs.at(1), of_job("Partition"));
-  const Rows qualities =
-      rows_named(outputs.at(2), k_qos_columns, {of_job("QOS"), partitions_quality});
-  if (partitions_quality.empty() || qualities.empty()) {
-    return std::nullopt;
+  Rows qualities;
+  for (const auto& name :
+       {of_job("QOS"), quality_of_partition(outputs.at(1), of_job("Partition"))}) {
+    const Rows rows = rows_named(outputs.at(2), k_qos_columns, name);
+    if (rows.empty() && name != "N/A") {
+      return std::nullopt;
+    }
+    qualities.insert(qualities.end(), rows.begin(), rows.end());
   }
-  const std::array accounts = {rows_named(outputs.at(3), k_account_columns, {of_job("Account")}),
-                               rows_named(outputs.at(4), k_account_columns, {of_job("Account")})};
+  const std::array accounts = {rows_named(outputs.at(3), k_account_columns, of_job("Account")),
+                               rows_named(outputs.at(4), k_account_columns, of_job("Account"))};
   // Newer releases call it ReqTRES.
   const std::string request = of_job("ReqTRES").empty() ? of_job("TRES") : of_job("ReqTRES");
   for (const auto& pair : words(request, ",")) {

@@ -3,6 +3,7 @@
 
 #include "server/link/questions.hpp"
 #include "server/member.hpp"
+#include "server/sites/limit_checks.hpp"
 #include "server/sites/queue_watch.hpp"
 #include "server/sites/site_blobs.hpp"
 
@@ -46,6 +47,7 @@ class Site : public std::enable_shared_from_this<Site> {
   std::unique_ptr<Scheduler> scheduler() const;
   const std::shared_ptr<SiteBlobs>& blobs() const { return m_blobs; }
   QueueWatch& queue() { return *m_queue; }
+  LimitChecks& limits() { return *m_limits; }
 
  private:
   Task<> attempt_link();
@@ -61,6 +63,7 @@ class Site : public std::enable_shared_from_this<Site> {
   const LoginContext& m_login;
   SiteSettings m_settings;
   std::shared_ptr<QueueWatch> m_queue;
+  std::shared_ptr<LimitChecks> m_limits = std::make_shared<LimitChecks>();
 
   std::shared_ptr<Link> m_link;
   std::shared_ptr<SiteBlobs> m_blobs = std::make_shared<SiteBlobs>();

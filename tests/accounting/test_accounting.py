@@ -80,6 +80,19 @@ def test_a_job_that_is_only_behind_another_waits_and_says_why(gpurun, site, kind
     assert client.finish().out == "my turn\n"
 
 
+def test_a_sweep_at_a_limit_shares_one_inquiry_and_is_not_held_up_by_it(gpurun, site):
+    limit(site, "qos", "MaxTRESPerUser=gres/gpu=1")
+    inquiries, gate = site.marks(), site.gate()
+    site.account.add_command("sacctmgr", f"echo $$ >>{inquiries}; exec sleep 300")
+    jobs = [gpurun.detach("./probe", "await", gate) for _ in range(6)]
+    for job in jobs[1:]:
+        eventually(lambda: "limit" in gpurun.job(job)["reason"], "it to wait at the limit")
+    inquiries.wait()
+    for job in jobs[1:]:
+        gpurun("cancel", job)
+    assert len(inquiries.pids()) == 1
+
+
 def test_a_time_limit_of_exactly_the_most_allowed_runs(gpurun, site):
     limit(site, "qos", "MaxWall=10")
     assert gpurun("submit", "./probe", "say", "ran", "--time", "10m").out == "ran\n"

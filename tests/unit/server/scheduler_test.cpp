@@ -137,23 +137,25 @@ TEST(Slurm, CallsAJobTooLargeOnlyIfEveryLimitThatMayApplyIs) {
     std::string verdict;
   };
   const std::vector<Case> cases = {
-      {"q||gres/gpu=1||", "", "", "gres/gpu=2, and the limit for each user is 1"},
-      {"q||gres/gpu=2||\nunrelated||gres/gpu=1||", "", "", "it may start"},
+      {"q||gres/gpu=1||\npart||||", "", "", "gres/gpu=2, and the limit for each user is 1"},
+      {"q||gres/gpu=2||\nunrelated||gres/gpu=1||\npart||||", "", "", "it may start"},
       {"q||||\npart|||mem=1500M|", "", "", "mem=2G, and the limit for each account is 1500M"},
       {"q||gres/gpu=1||\npart||gres/gpu=4||", "", "", "it may start"},
-      {"q||gres/gpu:v100=1||", "", "", "it may start"},
-      {"q||||", "lab|cpu=2\nother|cpu=9", "", "the limit for you is 2"},
-      {"q||||", "lab|cpu=2\nlab|", "", "it may start"},  // on another cluster or partition
-      {"q||||", "lab|", "lab|gres/gpu=0", "the limit for your account is 0"},
-      {"q|cpu=100|||", "lab|cpu=2", "", "it may start"},
-      {"q||||2.0", "lab|cpu=2", "", "it may start"},
+      {"q||gres/gpu:v100=1||\npart||||", "", "", "it may start"},
+      {"q||||\npart||||", "lab|cpu=2\nother|cpu=9", "", "the limit for you is 2"},
+      {"q||||\npart||||", "lab|cpu=2\nlab|", "",
+       "it may start"},  // on another cluster or partition
+      {"q||||\npart||||", "lab|", "lab|gres/gpu=0", "the limit for your account is 0"},
+      {"q|cpu=100|||\npart||||", "lab|cpu=2", "", "it may start"},
+      {"q||||2.0\npart||||", "lab|cpu=2", "", "it may start"},
+      {"q||gres/gpu=1||", "", "", "it may start"},  // The partition's is not listed.
       {"", "lab|cpu=2", "", "it may start"}};
   for (const char* name : {"TRES", "ReqTRES"}) {
     const std::string job =
         formatted("Account=lab QOS=q Partition=gpu {}=cpu=3,mem=2G,gres/gpu=2\n", name);
     for (const auto& [qualities, own_shares, accounts, verdict] : cases) {
       const auto never = slurm()->read_limits(
-          {job, "PartitionName=cpu QoS=unrelated\nPartitionName=gpu QoS=part\n", qualities,
+          {job, "PartitionName=cpu QoS=unrelated\nPartitionName=gpu QoS=Part\n", qualities,
            own_shares, accounts});
       EXPECT_THAT(never.value_or("it may start"), HasSubstr(verdict)) << qualities;
     }
