@@ -6,6 +6,7 @@
 #include "client/local_build.hpp"
 #include "client/source_scan.hpp"
 #include "common/binary/inspect.hpp"
+#include "common/binary/library_kind.hpp"
 #include "common/binary/library_search.hpp"
 #include "common/files.hpp"
 #include "common/system.hpp"
@@ -118,13 +119,24 @@ class Packer {
     raise_glibc(inspection.facts.glibc);
     for (const auto& [soname, kind, path] : inspection.libraries) {
       if (std::ranges::count(needs.libraries, soname, &Library::soname) == 0) {
-        needs.libraries.push_back(
-            {soname, kind, path ? std::optional(m_package.add_library(*path)) : std::nullopt});
+        needs.libraries.push_back(add_library(soname, kind, path));
       }
       if (kind == LibraryKind::system && !std::exchange(m_has_system_library, true)) {
         raise_glibc(glibc_version());  // Which is what a system library was built for.
       }
     }
+  }
+
+  Library add_library(const std::string& soname, LibraryKind kind,
+                      const std::optional<Path>& path) {
+    Library library{soname, kind};
+    if (path) {
+      library.blob = m_package.add_library(*path);
+      for (const Path& companion : companions_of(*path)) {
+        library.companions.push_back({companion.filename(), m_package.add_library(companion)});
+      }
+    }
+    return library;
   }
 
   void raise_glibc(const std::optional<std::string>& version) {

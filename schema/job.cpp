@@ -167,6 +167,7 @@ std::vector<Blob> blobs_of(const JobSpec& spec, const std::optional<Strings>& li
     for (const Library& library : spec.needs->libraries) {
       if (library.blob && (!libraries || std::ranges::count(*libraries, library.soname) > 0)) {
         add(*library.blob);
+        std::ranges::for_each(library.companions, add, &Companion::blob);
       }
     }
   }

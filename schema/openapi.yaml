@@ -1193,6 +1193,13 @@ components:
               soname: {$ref: '#/components/schemas/Bytes'}
               kind: {enum: [own, system, glibc, loader, toolkit, driver]}
               blob: {oneOf: [{$ref: '#/components/schemas/Blob'}, {type: 'null'}]}
+              companions:
+                description: Files that it opens from its own folder; they go wherever its blob does.
+                type: array
+                items:
+                  type: object
+                  additionalProperties: false
+                  properties: {name: {$ref: '#/components/schemas/Bytes'}, blob: {$ref: '#/components/schemas/Blob'}}
         glibc: {type: [string, 'null'], description: A node with this glibc needs none shipped.}
         nvcc: {type: [string, 'null'], description: "The version of the submitter's, for advice."}
         check:
@@ -1247,6 +1254,7 @@ components:
               properties:
                 soname: {type: string}
                 kind: {type: string}
+                companions: {type: array, maxItems: 0}
                 blob:
                   type: [object, 'null']
                   properties: {sha256: {type: string}, size: {type: integer}}

@@ -59,13 +59,22 @@ enum class LibraryKind {
 };
 BOOST_DESCRIBE_ENUM(LibraryKind, own, system, glibc, loader, toolkit, driver)
 
+/// A file that a library opens by itself, from its own folder.
+struct Companion {
+  std::string name;
+  Blob blob;
+};
+BOOST_DESCRIBE_STRUCT(Companion, (), (name, blob))
+
 /// A shared library that the program needs, directly or not.
 struct Library {
   std::string soname;
   LibraryKind kind = LibraryKind::own;
   /// The laptop's copy. None for a driver library, and for one that the laptop lacks.
   std::optional<Blob> blob;
+  /// They go wherever that copy does.
+  std::vector<Companion> companions;
 };
-BOOST_DESCRIBE_STRUCT(Library, (), (soname, kind, blob))
+BOOST_DESCRIBE_STRUCT(Library, (), (soname, kind, blob, companions))
 
 }  // namespace gpurun

@@ -188,6 +188,7 @@ std::string key_of(const StartJob& order, Purpose purpose) {
     essence.spec.needs->programs.clear();
     for (Library& library : essence.spec.needs->libraries) {
       library.blob = library.blob ? std::optional(Blob()) : std::nullopt;
+      library.companions.clear();
     }
   }
   return to_json(essence);

@@ -20,6 +20,8 @@ namespace fs = std::filesystem;
 struct Offer {
   LibraryKind kind = LibraryKind::own;
   Path path;
+  /// By their names.
+  std::map<std::string, Path> companions;
 };
 
 bool is_glibc(LibraryKind kind) {
@@ -90,7 +92,7 @@ class Binder {
       return found;
     }
     // The user's library may have come with the job's folder, and be found there.
-    const auto& [kind, path] = offer->second;
+    const auto& [kind, path, companions] = offer->second;
     if (kind == LibraryKind::own && !m_taken.contains(name) &&
         (!found || contains(name, "/") || !has_same_content(*found, path))) {
       m_taken.insert(name);
@@ -205,6 +207,13 @@ class Binder {
     for (const std::string& name : m_taken) {
       place(m_offers.at(name), folder / file_name(name));
     }
+    for (const std::string& name : m_taken) {
+      for (const auto& [companion, path] : m_offers.at(name).companions) {
+        if (!m_taken.contains(companion)) {
+          place({.path = path}, folder / file_name(companion));
+        }
+      }
+    }
     edit_elf(m_program, edit);
   }
 
@@ -272,9 +281,12 @@ Binding bind_program(const Path& program, const std::vector<Library>& libraries,
                      const ShippedPath& blob_path, const Path& folder,
                      const Environment& environment, AlwaysShipped always) {
   std::map<std::string, Offer> offers;
-  for (const auto& [soname, kind, blob] : libraries) {
+  for (const auto& [soname, kind, blob, companions] : libraries) {
     if (const auto path = blob && kind != LibraryKind::driver ? blob_path(*blob) : std::nullopt) {
-      offers.try_emplace(soname, Offer{kind, *path});
+      Offer& offer = offers.try_emplace(soname, Offer{kind, *path}).first->second;
+      for (const Companion& companion : companions) {
+        offer.companions[companion.name] = blob_path(companion.blob).value();
+      }
     }
   }
   return Binder(program, std::move(offers), environment, always).bind(folder);

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <span>
 
+#include "common/files.hpp"
+
 namespace gpurun {
 namespace {
 
@@ -56,6 +58,27 @@ LibraryKind library_kind(const std::string& name, const std::optional<Path>& pat
   }
   return starts_with_any(path->lexically_normal().native(), k_system_folders) ? LibraryKind::system
                                                                               : LibraryKind::own;
+}
+
+std::vector<Path> companions_of(const Path& library) {
+  const std::string name = library.filename();
+  const bool is_nvrtc = name.starts_with("libnvrtc.so.");
+  if (!is_nvrtc && !name.starts_with("libcudnn.so.")) {
+    return {};
+  }
+  // libnvrtc.so.12 opens libnvrtc-builtins.so.12.4, and libcudnn.so.9 opens libcudnn_graph.so.9.
+  const std::string major = ".so." + split(name, '.').at(2);
+  const Path folder = canonical(library).parent_path();
+  std::vector<Path> companions;
+  for (const std::string& other : list_folder(folder)) {
+    const bool is_its = is_nvrtc ? other.starts_with("libnvrtc-builtins" + major) &&
+                                       std::ranges::count(other, '.') == 3
+                                 : other.starts_with("libcudnn_") && other.ends_with(major);
+    if (is_its && file_exists(folder / other)) {
+      companions.push_back(folder / other);
+    }
+  }
+  return companions;
 }
 
 bool is_stand_in(const Path& library) {

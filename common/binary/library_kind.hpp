@@ -21,6 +21,9 @@ constexpr auto k_glibc_rest = std::to_array<std::string_view>(
 /// `name` is as the program has it, and `path` is where this machine has the library.
 LibraryKind library_kind(const std::string& name, const std::optional<Path>& path);
 
+/// NVRTC and cuDNN open these files by themselves, and fail without them.
+std::vector<Path> companions_of(const Path& library);
+
 /// True for a toolkit's link-time stubs, and for WSL's bridge to the Windows driver.
 bool is_stand_in(const Path& library);
 

@@ -60,14 +60,15 @@ Strings refuse_or_warn(const KindChoice& choice, bool only_documented) {
 
 void choose_libraries(const ProgramNeeds& needs, const KindChoice& choice, bool with_glibc,
                       bool with_toolkit, JobPlacement& placement) {
-  for (const auto& [soname, kind, blob] : needs.libraries) {
+  for (const auto& [soname, kind, blob, companions] : needs.libraries) {
     const bool is_glibc = kind == LibraryKind::glibc || kind == LibraryKind::loader;
     // The small ones go along unless they are known to be needless: a second wait in the queue
     // would cost far more. The toolkit's have hundreds of megabytes.
-    const bool ships = kind == LibraryKind::toolkit ? with_toolkit || lists(choice.ship, soname) ||
-                                                          (blob && blob->size < k_small_library &&
-                                                           lists(choice.maybe_ship, soname))
-                                                    : with_glibc || !is_glibc;
+    const bool ships = kind == LibraryKind::toolkit
+                           ? with_toolkit || lists(choice.ship, soname) ||
+                                 (blob && blob->size < k_small_library && companions.empty() &&
+                                  lists(choice.maybe_ship, soname))
+                           : with_glibc || !is_glibc;
     if (blob && ships) {
       placement.ship.push_back(soname);
     }

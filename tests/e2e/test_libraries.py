@@ -65,6 +65,30 @@ def test_a_toolkit_library_comes_from_the_module(gpurun, site, modules, laptop_l
     assert at_site(site, cufft) == []
 
 
+@on("slurm-bash")
+@pytest.mark.parametrize(
+    "soname, companion",
+    [("libnvrtc.so.12", "libnvrtc-builtins.so.12.9"), ("libcudnn.so.9", "libcudnn_graph.so.9")],
+)
+def test_what_a_toolkit_library_opens_goes_only_where_it_goes(
+    gpurun, site, modules, laptop_library, soname, companion
+):
+    opener = gpurun.write(
+        gpurun.root / "opener.c",
+        f"""#include <dlfcn.h>
+        __attribute__((destructor)) static void open(void) {{ dlopen("{companion}", RTLD_NOW); }}""",
+    )
+    program = build_probe(gpurun, laptop_library(soname, opener, "-Wl,-rpath,$ORIGIN"))
+    opened = laptop_library(companion)
+    modules.add_toolkit("CUDA/12.4.0", soname)
+    assert gpurun("submit", program, "--module", "CUDA/12.4.0").out == f"{soname} of CUDA/12.4.0\n"
+    assert at_site(site, opened) == []
+
+    modules.add_toolkit("CUDA/12.9.1")
+    result = gpurun("submit", program, "--module", "CUDA/12.9.1")
+    assert result.out == f"{soname} of the laptop\n{companion} of the laptop\n"
+
+
 @on("sge-bash")
 def test_a_toolkit_library_that_no_module_has_is_sent_once(gpurun, site, modules, laptop_library):
     modules.add_toolkit("CUDA/12.4.0", "libcublasLt.so.12")
