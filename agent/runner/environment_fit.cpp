@@ -25,6 +25,8 @@ class Fitter {
     m_named_toolkit = co_await m_environment.load_named_modules();
     if (m_named_toolkit) {
       note_contents(*m_named_toolkit);
+    } else if (!m_spec.modules.empty()) {
+      m_environment.note_contents(m_named_contents);
     }
     co_await take_gpus();
     if (m_spec.probe && !m_named_toolkit) {
@@ -102,6 +104,13 @@ class Fitter {
     NodeFacts node = m_result.node;
     if (m_named_toolkit) {
       node.toolkits = {*m_named_toolkit};
+    } else if (m_named_contents.libraries && node.libraries) {
+      // Modules such as nvhpc and cuda-compat are no toolkits by name, yet bring parts of one.
+      add_new(*node.libraries, *m_named_contents.libraries);
+      if (m_named_contents.forward_compatible == true) {
+        node.driver.reset();
+        node.driver_cuda.reset();
+      }
     }
     const ProgramNeeds& needs = *m_spec.needs;
     return check_fit(needs.facts, needs.libraries, node,
@@ -160,6 +169,8 @@ class Fitter {
   AllocationGpus& m_gpus;
   NodeEnvironment m_environment;
   std::optional<Toolkit> m_named_toolkit;
+  /// What the named modules hold, if none of them is a toolkit.
+  Toolkit m_named_contents;
   Environment m_gpu_variables;
   FittedEnvironment m_result;
 };

@@ -6,6 +6,7 @@
 
 #include "agent/debug/gdbserver.hpp"
 #include "agent/debug/meeting.hpp"
+#include "agent/runner/job_paths.hpp"
 #include "agent/runner/launcher.hpp"
 #include "agent/runner/node_build.hpp"
 #include "agent/runner/run_time_limit.hpp"
@@ -29,7 +30,8 @@ constexpr Interval k_mark_delay = 100ms;
     fail(Problem::refused, "--workdir {} is no folder on {}; check the path", command.folder,
          host_name());
   }
-  if (const Fd file = try_open_file(command.folder / command.argv[0], O_RDONLY)) {
+  const bool is_path = contains(command.argv[0], "/");
+  if (const Fd file = is_path ? try_open_file(command.folder / command.argv[0], O_RDONLY) : Fd()) {
     const std::string first_line = split(read_at(file.get(), 0, 256), '\n').front();
     fail(Problem::refused, "{} cannot start on {}, which lacks its interpreter{}", spec.program,
          host_name(), first_line.starts_with("#!") ? "; change the line " + first_line : "");
@@ -37,14 +39,6 @@ constexpr Interval k_mark_delay = 100ms;
   fail(Problem::refused,
        "{} was not found on {}; give its full path there, or a --module that has it", spec.program,
        host_name());
-}
-
-Path home_folder() {
-  return own_variable("HOME").value_or("/");
-}
-
-std::string with_home(const std::string& path) {
-  return path == "~" || path.starts_with("~/") ? home_folder().native() + path.substr(1) : path;
 }
 
 /// Slurm's SIGTERM and Grid Engine's SIGUSR2 go to every process, and may reach the program first.
@@ -160,8 +154,7 @@ Task<> JobRun::fill_workspace() {
 
 Command JobRun::program_command(Environment environment) const {
   const JobSpec& spec = m_order.spec;
-  Command command{.folder =
-                      spec.workdir ? home_folder() / with_home(*spec.workdir) : m_workspace.path()};
+  Command command{.folder = working_folder(spec, m_workspace.path())};
   if (spec.remote) {
     command.argv = {with_home(spec.program)};
   } else {

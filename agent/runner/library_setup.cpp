@@ -1,5 +1,6 @@
 #include "agent/runner/library_setup.hpp"
 
+#include "agent/runner/job_paths.hpp"
 #include "common/binary/bind.hpp"
 #include "common/binary/file_kind.hpp"
 #include "common/binary/library_search.hpp"
@@ -32,11 +33,23 @@ AlwaysShipped always_shipped(const StartJob& order) {
   return order.ship_glibc ? AlwaysShipped::glibc : AlwaysShipped::nothing;
 }
 
+/// The loader takes a relative folder from where the program starts, which is not where we are.
+void anchor_library_path(Environment& environment, const Path& start) {
+  if (const auto list = variable(environment, "LD_LIBRARY_PATH")) {
+    Strings folders = split(*list, ':');
+    for (std::string& folder : folders) {
+      folder = folder.starts_with('$') ? folder : (start / folder).native();
+    }
+    environment["LD_LIBRARY_PATH"] = join(folders, ":");
+  }
+}
+
 }  // namespace
 
 LibrarySetup set_up_libraries(const StartJob& order, const AllocationFolder& allocation,
-                              const Path& job_folder, const Environment& environment,
+                              const Path& job_folder, Environment environment,
                               const Strings& lacking) {
+  anchor_library_path(environment, working_folder(order.spec, job_folder));
   const ProgramNeeds& needs = order.spec.needs.value();
   std::vector<Library> at_hand;
   Strings left_behind;

@@ -34,6 +34,13 @@ void add_to_list(Environment& environment, const std::string& name, const Path& 
   }
 }
 
+/// As against the node's own libcuda, which may be on the path too, and has NVML beside it.
+bool is_forward_compatible(const Path& libcuda) {
+  std::error_code absent;
+  return !is_stand_in(libcuda) && !file_exists(libcuda.parent_path() / "libnvidia-ml.so.1") &&
+         !equivalent(libcuda, find_library("libcuda.so.1", {}).value_or(""), absent);
+}
+
 }  // namespace
 
 Task<> NodeEnvironment::log_in() {
@@ -106,12 +113,15 @@ Task<> NodeEnvironment::use_no_toolkit() {
 void NodeEnvironment::examine(Toolkit& toolkit, const Environment& before) {
   m_root =
       toolkit.path ? std::optional<Path>(*toolkit.path) : toolkit_root(before, shell_variables());
+  note_contents(toolkit);
+}
+
+void NodeEnvironment::note_contents(Toolkit& toolkit) const {
   const Environment after = variables();
   toolkit.libraries =
       toolkit_libraries_in(words(variable(after, "LD_LIBRARY_PATH").value_or(""), ":"));
   const auto driver = find_library("libcuda.so.1", after);
-  toolkit.forward_compatible =
-      driver && !is_stand_in(*driver) && driver != find_library("libcuda.so.1", {});
+  toolkit.forward_compatible = driver && is_forward_compatible(*driver);
 }
 
 Environment NodeEnvironment::shell_variables() const {

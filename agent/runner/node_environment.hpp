@@ -22,6 +22,9 @@ class NodeEnvironment {
   Task<bool> use(Toolkit& toolkit);
   Task<> use_no_toolkit();
 
+  /// Fills in the libraries that are at hand now, and whether a libcuda of their own is.
+  void note_contents(Toolkit& toolkit) const;
+
   /// With the job's own variables.
   Environment variables() const;
   /// Those that gpurun has loaded, prerequisites included.

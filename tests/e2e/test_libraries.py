@@ -57,6 +57,12 @@ def test_the_users_libraries_travel_with_what_they_need(gpurun, site):
     assert "with your libouter.so libinner.so.2" in result.err
 
 
+def test_a_relative_library_path_starts_in_the_jobs_folder(gpurun, site):
+    program = build_probe(gpurun, build_library(gpurun.folder / "lib", "libmine.so", "the folder"))
+    result = gpurun("submit", program, "--env", "LD_LIBRARY_PATH=lib")
+    assert result.out == "libmine.so of the folder\n"
+
+
 @on("sge-bash")
 def test_a_toolkit_library_comes_from_the_module(gpurun, site, modules, laptop_library):
     modules.add_toolkit("CUDA/12.4.0", "libcufft.so.11")

@@ -151,6 +151,33 @@ def test_a_forward_compatibility_libcuda_lifts_an_old_driver(gpurun, site, modul
         assert "forward-compatibility libcuda of CUDA/12.4.0" in result.err
 
 
+@on(LMOD)
+def test_a_named_module_that_is_no_toolkit_may_lift_it_too(gpurun, site, modules, program):
+    install_gpus(site, "11.2")
+    compat = build_library(modules.home / "compat", "libcuda.so.1", "the module").parent
+    modules.add("cuda-compat/12.9", f"prepend-path LD_LIBRARY_PATH {compat}")
+    result = gpurun("submit", program, "env", "LD_LIBRARY_PATH", "--module", "cuda-compat/12.9")
+    assert str(compat) in result.out
+
+
+@on(LMOD)
+def test_a_named_module_that_is_no_toolkit_may_bring_its_libraries(gpurun, modules):
+    modules.add_toolkit("nvhpc/24.5", "libcublas.so.12")
+    program = build_probe(gpurun, build_library(gpurun.root / "gone", "libcublas.so.12", "here"))
+    result = gpurun("submit", program, "--module", "nvhpc/24.5")
+    assert result.out == "libcublas.so.12 of nvhpc/24.5\n"
+
+
+@on(ENVIRONMENT_MODULES)
+def test_the_old_driver_on_the_path_does_not_lift_itself(gpurun, site, modules, program):
+    install_gpus(site, "11.2")
+    for soname in ("libcuda.so.1", "libnvidia-ml.so.1"):
+        build_library(modules.home / "driver", soname, "the node")
+    site.account.add_to_profile(f"export LD_LIBRARY_PATH={modules.home}/driver")
+    modules.add_toolkit("CUDA/12.9.1")
+    assert "install CUDA 11.8" in gpurun.refusal("submit", program)
+
+
 @on(ENVIRONMENT_MODULES)
 def test_a_new_module_alone_does_not_lift_an_old_driver(gpurun, site, modules, program):
     install_gpus(site, "11.2")
