@@ -63,7 +63,7 @@ Task<std::string> LoginShell::run(std::string line) {
 
   const size_t start = output.find(k_dump_start);
   const size_t first = start + k_dump_start.size();
-  m_environment = from_json<Environment>(std::string_view(output).substr(first, end - first));
+  m_state = from_json<ShellState>(std::string_view(output).substr(first, end - first));
   co_return output.substr(0, start);
 }
 
@@ -72,8 +72,10 @@ int print_environment() {
   for (const char* name : {"GPURUN_AGENT", "_", "OLDPWD"}) {
     environment.erase(name);
   }
-  write_all(STDOUT_FILENO, formatted("{}{}{}", k_dump_start, to_json(environment), k_dump_end),
-            "stdout");
+  write_all(
+      STDOUT_FILENO,
+      formatted("{}{}{}", k_dump_start, to_json(ShellState{environment, own_limits()}), k_dump_end),
+      "stdout");
   return 0;
 }
 

@@ -6,6 +6,13 @@
 
 namespace gpurun {
 
+/// What a shell hands down to its commands.
+struct ShellState {
+  Environment environment;
+  ProcessLimits limits;
+};
+BOOST_DESCRIBE_STRUCT(ShellState, (), (environment, limits))
+
 class LoginShell {
  public:
   explicit LoginShell(const std::string& shell);
@@ -16,8 +23,9 @@ class LoginShell {
   /// Runs one line, and returns what it printed on stdout and stderr. The first call also returns
   /// what the start-up files printed. Throws if the shell dies or hangs.
   Task<std::string> run(std::string line);
-  /// As it was after the last line.
-  const Environment& environment() const { return m_environment; }
+  // As they were after the last line.
+  const Environment& environment() const { return m_state.environment; }
+  const ProcessLimits& limits() const { return m_state.limits; }
 
  private:
   LoginShell(const std::string& shell, Pipe input, Pipe output);
@@ -25,7 +33,7 @@ class LoginShell {
   std::string m_shell;
   Process m_process;
   PipePair m_pipes;
-  Environment m_environment;
+  ShellState m_state;
 };
 
 /// The other half of LoginShell::run(): `gpurun-agent environment`.

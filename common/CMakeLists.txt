@@ -1,6 +1,6 @@
 gpurun_library(gpurun_common
-  async.cpp async_fd.cpp channel.cpp fd.cpp files.cpp output_room.cpp process.cpp sha256.cpp
-  socket.cpp stream.cpp system.cpp tls_stream.cpp tree.cpp tunnels.cpp)
+  async.cpp async_fd.cpp channel.cpp fd.cpp files.cpp output_room.cpp process.cpp
+  process_limits.cpp sha256.cpp socket.cpp stream.cpp system.cpp tls_stream.cpp tree.cpp tunnels.cpp)
 # By bare name, so that a static link takes the archives.
 target_link_libraries(gpurun_common PUBLIC gpurun_schema ssl crypto)
 

@@ -123,9 +123,14 @@ pid_t start_process(const Command& command, const StandardStreams& streams) {
   posix_spawnattr_setflags(&attributes,
                            command.shares_terminal ? k_flags : k_flags | POSIX_SPAWN_SETSID);
 
+  // posix_spawn() can only pass on our own.
+  const auto own = command.limits ? std::optional(set_own_limits(*command.limits)) : std::nullopt;
   pid_t pid = 0;
   const int error = posix_spawn(&pid, executable.c_str(), &actions, &attributes,
                                 c_strings(arguments).data(), c_strings(assignments).data());
+  if (own) {
+    set_own_limits(*own);
+  }
   if (error != 0) {
     fail_to_run(executable, error);
   }

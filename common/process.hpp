@@ -5,6 +5,7 @@
 #include <sys/types.h>
 
 #include "common/async_fd.hpp"
+#include "common/process_limits.hpp"
 #include "schema/link.hpp"
 
 namespace gpurun {
@@ -18,6 +19,8 @@ struct Command {
   Path folder;
   /// It stays in this process's group, so it shares the terminal and gets its Ctrl-C.
   bool shares_terminal = false;
+  /// Default: this process's.
+  std::optional<ProcessLimits> limits;
 };
 
 /// Descriptors for the child; -1 stands for /dev/null.

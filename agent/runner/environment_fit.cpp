@@ -39,6 +39,7 @@ class Fitter {
     }
     m_result.variables = m_environment.variables();
     lay_over(m_result.variables, m_gpu_variables);
+    m_result.limits = m_environment.limits();
     add_profilers(m_result.node, m_result.variables);
     m_result.started.modules = m_environment.modules();
     m_result.started.toolkit = m_environment.toolkit_name();

@@ -11,6 +11,7 @@ enum class Purpose { run, build };
 
 struct FittedEnvironment {
   Environment variables;
+  std::optional<ProcessLimits> limits;
   /// What was chosen.
   JobStarted started;
   NodeFacts node;

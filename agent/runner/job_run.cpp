@@ -188,6 +188,7 @@ Task<> JobRun::run_program(JobSetup setup) {
   }
 
   Command command = program_command(setup.environment);
+  command.limits = setup.limits;
   if (spec.debug) {
     command.argv = under_gdbserver(command.argv, setup.tools.gdbserver,
                                    meeting_place(m_session.folder, spec.debug->meeting));

@@ -15,6 +15,7 @@ Task<FittedEnvironment> environment_for(const StartJob& order, Session& session,
 
 JobSetup from(const FittedEnvironment& fitted) {
   return {.environment = fitted.variables,
+          .limits = fitted.limits,
           .started = fitted.started,
           .node = fitted.node,
           .tools = fitted.tools};

@@ -8,6 +8,7 @@ namespace gpurun {
 
 struct JobSetup {
   Environment environment;
+  std::optional<ProcessLimits> limits;
   /// What was chosen.
   JobStarted started;
   NodeFacts node;

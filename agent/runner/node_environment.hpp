@@ -27,6 +27,9 @@ class NodeEnvironment {
 
   /// With the job's own variables.
   Environment variables() const;
+  std::optional<ProcessLimits> limits() const {
+    return m_shell ? std::optional(m_shell->limits()) : std::nullopt;
+  }
   /// Those that gpurun has loaded, prerequisites included.
   Strings modules() const;
   /// The module or folder of the toolkit in use.

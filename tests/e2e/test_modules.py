@@ -68,3 +68,11 @@ def test_a_sites_set_up_commands_and_environment_reach_the_program(gpurun, site)
     site.configure(setup=["module load cuda/13.0", "echo noise"], env={"A": "site", "B": "site"})
     result = gpurun("submit", *SHOW, "env", "A", "env", "B", "--env", "B=option")
     assert result.out == f"{cuda_home('13.0')}site\noption\n"
+
+
+@on("slurm-bash", "sge-bash")
+def test_the_login_shells_limits_and_umask_reach_the_program(gpurun, site):
+    site.account.add_to_profile("umask 027")
+    site.configure(setup=["ulimit -Ss 12345", "ulimit -Sn 777"])
+    result = gpurun("submit", gpurun.script("ulimit -Ss; ulimit -Sn; umask"))
+    assert result.out.split() == ["12345", "777", "0027"]
