@@ -3,6 +3,7 @@
 #include <csignal>
 
 #include "agent/process_table.hpp"
+#include "agent/runner/line_buffering.hpp"
 
 namespace gpurun {
 namespace {
@@ -44,7 +45,7 @@ void JobProcesses::start_tool(const Command& command) {
   start(command, {.out = m_outputs[0]->write_end(), .err = m_outputs[0]->write_end()});
 }
 
-void JobProcesses::start_program(const Command& command, Fd file,
+void JobProcesses::start_program(Command command, bool is_wrapped, Fd file,
                                  const std::shared_ptr<ProgramInput>& input) {
   add_output(OutputStream::out, m_terminal);
   if (m_terminal.full) {
@@ -55,6 +56,10 @@ void JobProcesses::start_program(const Command& command, Fd file,
     return;
   }
   add_output(OutputStream::err, m_terminal);
+  if (!is_wrapped) {
+    buffer_only({m_outputs[0]->write_end(), m_outputs[1]->write_end()},
+                command.environment.value());
+  }
   if (!file && input) {
     Pipe pipe = make_pipe();
     input->feed(std::move(pipe.write_end));

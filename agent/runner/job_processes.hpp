@@ -17,7 +17,9 @@ class JobProcesses {
   /// With no stdin, and all its output on the job's stderr.
   void start_tool(const Command& command);
   /// Its stdin is `file` if that is open, else what `input` is given, else nothing.
-  void start_program(const Command& command, Fd file, const std::shared_ptr<ProgramInput>& input);
+  /// `is_wrapped`: a tool or a container stands between the program and its output.
+  void start_program(Command command, bool is_wrapped, Fd file,
+                     const std::shared_ptr<ProgramInput>& input);
 
   /// Until the command's first process has ended.
   Task<ExitStatus> wait() const { return m_process.value().wait(); }

@@ -198,6 +198,7 @@ Task<> JobRun::run_program(JobSetup setup) {
     m_processes.start_program(
         wrapped(m_instruments.attach(command, setup, m_workspace.path()), m_order,
                 m_session.folder),
+        setup.tools.program || !m_order.launch_wrapper.empty(),
         spec.stdin_file ? open_file(m_session.folder.blob(*spec.stdin_file), O_RDONLY) : Fd(),
         spec.attachment == Attachment::detached ? nullptr : m_input);
   } catch (const Error& error) {

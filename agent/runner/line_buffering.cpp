@@ -80,6 +80,14 @@ void LineBufferPreload::add_to(Environment& environment) const {
   prepend(environment, "ASAN_OPTIONS", "verify_asan_link_order=0");
 }
 
+void buffer_only(const std::vector<int>& outputs, Environment& environment) {
+  for (const int output : outputs) {
+    std::error_code unknown;
+    prepend(environment, "GPURUN_PIPES",
+            std::filesystem::read_symlink(formatted("/proc/self/fd/{}", output), unknown));
+  }
+}
+
 void buffer_static_program_by_line(const Path& program) {
   Fd file = open_file(program, O_RDWR);
   for (const auto& segment : static_data_segments(file.get())) {

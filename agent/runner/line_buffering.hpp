@@ -20,6 +20,10 @@ class LineBufferPreload {
   Fd m_library;
 };
 
+/// Restricts that to what is written to these descriptors. Not for a command that may put pipes of
+/// its own in between.
+void buffer_only(const std::vector<int>& outputs, Environment& environment);
+
 /// For a static glibc program, which preloads nothing: sets the flag that setvbuf() would set, in
 /// the job's own copy of the file. Any other file is left as it is.
 void buffer_static_program_by_line(const Path& program);

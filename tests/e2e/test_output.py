@@ -100,3 +100,9 @@ def test_a_full_disk_under_stdout_is_no_success(gpurun, site):
 def test_a_background_child_does_not_keep_the_job_open(gpurun, site):
     result = gpurun("submit", gpurun.script("sleep 300 & echo $!"))
     assert not is_alive(int(result.out))
+
+
+def test_a_pipe_between_the_jobs_programs_keeps_its_full_buffer(gpurun, site):
+    script = gpurun.script("./probe say inner abort | cat; ./probe say outer abort >&2; true")
+    result = gpurun("submit", script)
+    assert result.out == "" and "outer\n" in result.err
