@@ -112,10 +112,17 @@ Task<GpuChoice> choose_gpus(int count, GpuOwner owner, const Environment& schedu
 
 Task<Environment> AllocationGpus::variables_for(const StartJob& order, const Environment& job) {
   const int wanted = order.spec.resources.gpus.value_or(0);
+  if (!m_nvidia_smi) {
+    m_nvidia_smi.emplace(job);
+  }
+  if (const auto own = variable(job, k_visible);
+      own && wanted > 0 && order.gpu_owner == GpuOwner::user) {
+    Environment as_it_is{{k_visible, *own}};
+    co_return as_it_is;
+  }
   if (!m_choice) {
     const Environment from_scheduler = current_environment();
     m_count = std::max(m_count, wanted);
-    m_nvidia_smi.emplace(job);
     m_choice = co_await choose_gpus(m_count, order.gpu_owner, from_scheduler, job, *m_nvidia_smi);
   }
   Environment variables = m_choice->variables;

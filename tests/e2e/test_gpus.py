@@ -113,3 +113,9 @@ def test_the_sites_profile_may_grant_gpus(gpurun, site):
     for profile in ("true", "export CUDA_VISIBLE_DEVICES=1"):
         site.account.write(".profile", f"{profile}\n")
         assert gpurun("submit", *SHOW).out == "2\n"
+
+
+def test_with_no_scheduler_each_job_of_a_hold_has_its_own_choice(gpurun, site):
+    for choice in ("3", "1"):
+        own = ["--env", f"CUDA_VISIBLE_DEVICES={choice}"]
+        assert gpurun("submit", "--hold", "5m", *SHOW, *own).out == f"{choice}\n"
