@@ -144,10 +144,10 @@ class Fitter {
                                {.program_name = m_spec.program, .local = m_order.local});
       co_return;
     }
-    const std::vector<NodeBuild> candidates =
-        m_named_toolkit ? std::vector<NodeBuild>() : toolkits_for_building(m_result.node);
-    for (const NodeBuild& candidate : candidates) {
-      const bool usable = co_await use(candidate.toolkit);
+    const std::vector<Toolkit> candidates =
+        m_named_toolkit ? std::vector<Toolkit>() : toolkits_for_building(m_result.node);
+    for (const Toolkit& candidate : candidates) {
+      const bool usable = co_await use(candidate);
       if (usable && has_nvcc()) {
         break;
       }

@@ -92,9 +92,9 @@ BuildFlags nvcc_flags(const std::vector<NodeKind>& kinds, const Compiler& nvcc) 
   return nvcc_flags(nodes, nvcc);
 }
 
-std::vector<NodeBuild> toolkits_for_building(const NodeFacts& node) {
+std::vector<Toolkit> toolkits_for_building(const NodeFacts& node) {
   const auto driver = driver_cuda(node);
-  std::multimap<std::pair<bool, Version>, NodeBuild, std::greater<>> ranked;
+  std::multimap<std::pair<bool, Version>, Toolkit, std::greater<>> ranked;
   for (const auto& toolkit : node.toolkits) {
     const auto version = parse_version(toolkit.version);
     if (!version) {
@@ -102,19 +102,19 @@ std::vector<NodeBuild> toolkits_for_building(const NodeFacts& node) {
     }
     NodeFacts loaded = node;
     loaded.toolkits = {toolkit};
-    auto build = nvcc_flags({loaded}, {*version, node.architecture.value_or("")});
+    const auto build = nvcc_flags({loaded}, {*version, node.architecture.value_or("")});
     // With no flags nvcc relies on PTX, which an older driver cannot compile.
     const bool safe = !build.flags.empty() || !driver || version->without_patch() <= *driver;
     if (build.obstacles.empty()) {
-      ranked.emplace(std::pair(safe, *version), NodeBuild{toolkit, std::move(build.flags)});
+      ranked.emplace(std::pair(safe, *version), toolkit);
     }
   }
-  std::vector<NodeBuild> builds;
-  builds.reserve(ranked.size());
-  for (auto& [rank, build] : ranked) {
-    builds.push_back(std::move(build));
+  std::vector<Toolkit> toolkits;
+  toolkits.reserve(ranked.size());
+  for (auto& [rank, toolkit] : ranked) {
+    toolkits.push_back(std::move(toolkit));
   }
-  return builds;
+  return toolkits;
 }
 
 }  // namespace gpurun

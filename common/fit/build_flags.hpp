@@ -24,13 +24,7 @@ struct BuildFlags {
 BuildFlags nvcc_flags(const std::vector<NodeFacts>& nodes, const Compiler& nvcc);
 BuildFlags nvcc_flags(const std::vector<NodeKind>& kinds, const Compiler& nvcc);
 
-struct NodeBuild {
-  Toolkit toolkit;
-  /// Empty if the GPU is unknown.
-  Strings flags;
-};
-
 /// The node's toolkits whose programs run on its driver and GPUs, best first.
-std::vector<NodeBuild> toolkits_for_building(const NodeFacts& node);
+std::vector<Toolkit> toolkits_for_building(const NodeFacts& node);
 
 }  // namespace gpurun

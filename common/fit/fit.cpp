@@ -81,8 +81,7 @@ class Check {
 
   bool check_architecture() {
     const auto& built_for = m_program.architecture;
-    const bool maybe_32_bit = m_node.architecture == "x86_64" && lists({"i386", "i686"}, built_for);
-    if (!m_node.architecture || built_for.empty() || maybe_32_bit) {
+    if (!m_node.architecture || built_for.empty()) {
       m_fit.doubtful = true;
     } else if (built_for != m_node.architecture) {
       m_fit.problems.push_back(formatted("{} is built for {}, and {} is {}; {}", name(), built_for,

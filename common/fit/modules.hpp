@@ -20,8 +20,7 @@ struct Prerequisites {
   std::vector<Strings> load;
 };
 
-/// From the message of a failed `module load`, or the output of `module show` or
-/// `module spider NAME`.
+/// From the message of a failed `module load`, or the output of `module spider NAME`.
 Prerequisites read_prerequisites(std::string_view output);
 
 }  // namespace gpurun

@@ -113,21 +113,6 @@ void read_messages(std::string_view output, Findings& findings) {
   }
 }
 
-/// `module show`. Tcl's `prereq a b` wants either module, and Lua's `prereq("a","b")` both.
-void read_commands(std::string_view output, Findings& findings) {
-  for (const std::string_view line : words(output, "\n")) {
-    const size_t end = line.find_first_of(" \t(");
-    if (end == std::string_view::npos || contains(line, "--optional")) {
-      continue;
-    }
-    const auto command = line.substr(0, end);
-    if (lists({"prereq", "prereq_any", "prereq-any", "prereq-all"}, command)) {
-      const bool all = command == "prereq-all" || line.starts_with("prereq(");
-      findings.add(all ? Meaning::all_of : Meaning::one_of, names_in(line.substr(end)));
-    }
-  }
-}
-
 /// `module spider NAME`: a heading, a blank line, and one line for each way to reach the module.
 void read_hierarchy(std::string_view output, Findings& findings) {
   const size_t heading = output.find("You will need to load all module(s)");
@@ -156,7 +141,6 @@ void read_hierarchy(std::string_view output, Findings& findings) {
 Prerequisites read_prerequisites(std::string_view output) {
   Findings findings;
   read_hierarchy(output, findings);
-  read_commands(output, findings);
   read_messages(output, findings);
   return findings.result();
 }

@@ -49,8 +49,9 @@ TEST(Flags, AreNoneWithNoReasonIfNothingIsKnown) {
 }
 
 std::string best_build(const NodeFacts& node) {
-  const auto build = toolkits_for_building(node).at(0);
-  return build.toolkit.module.value() + " " + join(build.flags, " ");
+  const Toolkit best = toolkits_for_building(node).at(0);
+  const Compiler compiler{parse_version(best.version).value(), node.architecture.value_or("")};
+  return best.module.value() + " " + join(nvcc_flags(std::vector{node}, compiler).flags, " ");
 }
 
 TEST(NodeBuild, UsesTheNewestToolkitThatTheDriverRuns) {

@@ -39,7 +39,6 @@ TEST(Fit, AnotherArchitecturePointsToSourceSubmission) {
   EXPECT_THAT(check(default_cuda_13(), daint()).problems,
               ElementsAre("a.out is built for x86_64, and the node is aarch64; submit the source "
                           "with `gpurun submit FILE.cu`"));
-  EXPECT_THAT(check({.architecture = "i686"}, h100()).problems, IsEmpty());
 }
 
 TEST(Fit, OldGlibcIsAProblemOnlyWithoutTheLoader) {

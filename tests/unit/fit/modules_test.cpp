@@ -137,26 +137,6 @@ TEST(Prerequisites, FromAFailedLoadUnderLmod) {
               ElementsAre("gcc"));
 }
 
-TEST(Prerequisites, FromModuleShow) {
-  const Choices myriad{{"gcc-libs/10.2.0", "compilers/gnu"},
-                       {"gcc-libs/10.2.0", "compilers/intel"}};
-  EXPECT_EQ(
-      read_prerequisites("prereq\t\tgcc-libs/10.2.0\nprereq\t\tcompilers/gnu compilers/intel\n"
-                         "conflict\tcuda\nsetenv\t\tCUDA_HOME /x\n")
-          .load,
-      myriad);
-  EXPECT_EQ(read_prerequisites(R"lua(prereq_any("gcc-libs/10.2.0")
-prereq_any("compilers/gnu","compilers/intel")
-conflict("cuda")
-)lua")
-                .load,
-            myriad);
-  EXPECT_EQ(read_prerequisites("prereq-all\tgcc mpi\nprereq\t\t--optional foo\n").load,
-            (Choices{{"gcc", "mpi"}}));
-  EXPECT_EQ(read_prerequisites("prereq(\"gcc\",\"mpi\")\ndepends_on(\"ncarenv\")\n").load,
-            (Choices{{"gcc", "mpi"}}));
-}
-
 TEST(Prerequisites, FromAHierarchyAsOnDerecho) {
   const auto read = [](const std::string& lines) {
     return read_prerequisites(
@@ -172,17 +152,17 @@ TEST(Prerequisites, FromAHierarchyAsOnDerecho) {
 
 TEST(Prerequisites, AreNoneInOtherText) {
   for (const auto* text : {"", "    This module can be loaded directly: module load CUDA/12.1.1\n",
-                           "prereq $HOME `id` -f\n", "must be loaded first:"}) {
+                           "must be loaded first: $HOME `id` -f\n", "must be loaded first:"}) {
     EXPECT_THAT(read_prerequisites(text).load, IsEmpty()) << text;
   }
 }
 
 TEST(Prerequisites, OfferABoundedNumberOfAlternatives) {
-  std::string show;
+  std::string said;
   for (int line = 0; line < 40; ++line) {
-    show += formatted("prereq a{0} b{0}\n", line);
+    said += formatted("HINT: one must be loaded first: a{0} b{0}\n", line);
   }
-  EXPECT_EQ(read_prerequisites(show).load.size(), 8);
+  EXPECT_EQ(read_prerequisites(said).load.size(), 8);
 }
 
 }  // namespace
