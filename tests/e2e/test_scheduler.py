@@ -141,13 +141,13 @@ def test_a_failed_and_an_empty_query_change_nothing(gpurun, site):
 def test_one_query_covers_all_jobs(gpurun, site):
     site.configure(query_interval="1s")
     for _ in range(50):
-        gpurun.detach("./probe", site.held)
+        gpurun.start("logs", "-f", gpurun.detach("./probe", site.held))
     times = site.marks()
     query = site.scheduler.query
     site.account.add_command(query, f'date +%s%3N >>{times}; exec /usr/bin/{query} "$@"')
     first, *_, last = times.wait(8)
-    # A query for each job would bunch them together; load can only spread them.
-    assert last - first > 1500
+    # The pauses double from 1/16 of the interval. Load can only lengthen them.
+    assert last - first > 3500
 
 
 @on("slurm-bash")
