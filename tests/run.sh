@@ -69,6 +69,8 @@ if grep -A1 ': Skipped$' "build/$preset/Testing/Temporary/LastTest.log"; then
 fi
 
 scenarios=("${pytest[@]}" -n 4 -o testpaths=tests/e2e "${chosen[@]}")
+# A sanitized build has no manual, and is not fit for a package.
+[[ $preset == release ]] || scenarios+=(--ignore tests/e2e/test_packages.py)
 if $cluster; then
   in_cluster "${scenarios[@]}"
   # A cluster of their own, since Slurm then refuses users whom slurmdbd does not know.

@@ -3,6 +3,7 @@
 #include "agent/runner/node_environment.hpp"
 #include "agent/runner/node_facts.hpp"
 #include "common/fit/build_flags.hpp"
+#include "common/fit/lists.hpp"
 #include "common/system.hpp"
 
 namespace gpurun {

@@ -112,16 +112,16 @@ Task<GpuChoice> choose_gpus(int count, GpuOwner owner, const Environment& schedu
 
 Task<Environment> AllocationGpus::variables_for(const StartJob& order, const Environment& job) {
   const int wanted = order.spec.resources.gpus.value_or(0);
+  const Environment from_scheduler = current_environment();
   if (!m_nvidia_smi) {
     m_nvidia_smi.emplace(job);
   }
-  if (const auto own = variable(job, k_visible);
-      own && wanted > 0 && order.gpu_owner == GpuOwner::user) {
-    Environment as_it_is{{k_visible, *own}};
-    co_return as_it_is;
+  if (order.gpu_owner == GpuOwner::user && variable(job, k_visible)) {
+    const GpuChoice for_this_job =
+        co_await choose_gpus(wanted, order.gpu_owner, from_scheduler, job, *m_nvidia_smi);
+    co_return for_this_job.variables;
   }
   if (!m_choice) {
-    const Environment from_scheduler = current_environment();
     m_count = std::max(m_count, wanted);
     m_choice = co_await choose_gpus(m_count, order.gpu_owner, from_scheduler, job, *m_nvidia_smi);
   }
