@@ -23,7 +23,8 @@ std::optional<Version> nvcc_version_in(std::string_view banner) {
 }
 
 Strings paths_within(std::string_view text) {
-  Strings paths = words(text, " =,:");
+  Strings paths = words(text, "=,:");
+  append(paths, words(text, " =,:"));  // A space may be in a path, or between options.
   for (std::string& path : paths) {
     path.erase(0, path.starts_with("-I") || path.starts_with("-L") ? 2 : 0);
   }

@@ -7,7 +7,7 @@ import pytest
 
 from support.cluster import BED, administer
 from support.sites import ClusterSite
-from support.waiting import eventually, kill
+from support.waiting import crash, eventually
 
 
 def sacctmgr(*words):
@@ -116,9 +116,7 @@ def test_sacct_explains_a_job_that_squeue_has_forgotten(gpurun, site):
     processes = [psutil.Process(*runs.wait()), *site.account.agents("run")]
     scheduler_id = gpurun.job(job)["scheduler_id"]
     gpurun.stop_gateway()
-    for process in processes:
-        process.suspend()
-    kill(*processes)
+    crash(*processes)
     states = ["sacct", "--noheader", "--allocations", "--format=State", f"--jobs={scheduler_id}"]
     eventually(lambda: "FAILED" in administer(*states), "sacct to hear of it")
     site.account.add_command("squeue", "exit 0")  # as after MinJobAge

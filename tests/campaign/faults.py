@@ -12,7 +12,7 @@ import time
 import psutil
 
 from support.cluster import BED, administer
-from support.waiting import await_exit, eventually, kill
+from support.waiting import await_exit, crash, eventually, kill
 
 # The start of a frame that claims 4,000 bytes.
 TORN_FRAME = struct.pack("<QIIII", 0x1234, 40, 4000, 0, 202) + b'{"job":"gpu'
@@ -219,8 +219,7 @@ class Faults:
         """As a node that crashes in mid-write."""
         halves, folder = self._choose_runner()
         if halves:
-            with suspended(halves):
-                kill(*halves)
+            crash(*halves)
             self._tear(f"{folder}/out")
         return halves
 

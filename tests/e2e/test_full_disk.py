@@ -7,7 +7,7 @@ import pytest
 
 from support.cluster import administer
 from support.sites import ClusterSite
-from support.waiting import eventually, kill
+from support.waiting import crash, eventually
 
 
 @pytest.fixture
@@ -74,9 +74,7 @@ def test_with_no_room_for_a_claim_a_dead_holds_jobs_still_end(gpurun, site):
     processes = [psutil.Process(*runs.wait()), *site.account.agents("run")]
     status = os.statvfs(site.disk)
     administer("mount", "-o", f"remount,nr_inodes={status.f_files - status.f_ffree}", site.disk)
-    for process in processes:
-        process.suspend()
-    kill(*processes)
+    crash(*processes)
     for job in jobs:
         assert "is lost" in gpurun("wait", job, status=125).err
 

@@ -10,7 +10,7 @@ import pytest
 from support.late import on_late
 from support.mishaps import assert_is_a_whole_count, kill_gateway, kill_relay, kill_ssh
 from support.sites import BOTH, on
-from support.waiting import await_exit, eventually, kill
+from support.waiting import await_exit, crash, eventually, kill
 
 
 def runner_of(pid):
@@ -142,12 +142,10 @@ def test_jobs_that_wait_behind_a_killed_runner_go_elsewhere(gpurun, site):
     doomed = gpurun.detach("./probe", "mark", begun, "hang")
     waiting = [gpurun.detach("./probe", "mark", runs, "say", n) for n in range(2)]
     processes = [psutil.Process(*begun.wait()), *site.account.agents("run")]
-    for process in processes:
-        process.suspend()
-    kill(*processes)
+    crash(*processes)
 
     assert [gpurun("logs", "-f", job).out for job in waiting] == ["0\n", "1\n"]
-    assert "is lost" in gpurun("wait", doomed, status=125).err
+    assert "without a last word" in gpurun("wait", doomed, status=125).err
     assert (len(begun.pids()), len(runs.pids())) == (1, 2)
 
 
@@ -163,9 +161,7 @@ def test_a_job_is_not_run_again_if_its_records_died_with_the_node(gpurun, site):
     gate.open()
     runner = runner_of(*runs.wait())
     processes = [runner.parent(), runner, *runner.children()]
-    for process in processes:
-        process.suspend()
-    kill(*processes)
+    crash(*processes)
     os.truncate(journal, size)
 
     assert "is lost" in gpurun("wait", job, status=125).err

@@ -4,7 +4,7 @@ import os
 
 from support.mishaps import assert_is_a_whole_count, kill_relay
 from support.sites import BOTH, on
-from support.waiting import await_exit, eventually, kill
+from support.waiting import await_exit, crash, eventually
 
 LAUNCHERS = ("srun", "qrsh")
 
@@ -71,11 +71,7 @@ def test_a_job_whose_launcher_is_killed_ends_truly_and_frees_its_gpu(gpurun, sit
     client.expect("up\n")
     launchers = [process for process in site.account.processes() if process.name() in LAUNCHERS]
     assert launchers
-    # All at once, as when the login node goes down. Killed in turn, srun's helper may end the step
-    # and die before it has given the allocation back.
-    for launcher in launchers:
-        launcher.suspend()
-    kill(*launchers)
+    crash(*launchers)  # as when the login node goes down
     gate.open()
     client.finish(None)
     # The scheduler may or may not end the job before the program has finished.
@@ -89,12 +85,9 @@ def test_a_job_whose_launcher_is_killed_ends_truly_and_frees_its_gpu(gpurun, sit
 def test_the_gpu_is_given_back_if_all_is_killed_while_the_laptop_is_off(gpurun, site):
     site.configure(query_interval="1s", file_delay="1s")
     submit_now(gpurun, site, "say", "up", "hang").expect("up\n").close()
-    doomed = [p for p in site.account.processes() if p.name() in (*LAUNCHERS, "probe")]
-    doomed += [gpurun.gateway(), *site.account.agents("run"), *site.account.agents("relay")]
-    for process in doomed:
-        process.suspend()
-    # Children first: one whose parent dies is woken, and would have the time to act.
-    kill(*sorted(doomed, key=lambda p: (p.name() not in LAUNCHERS, -len(p.parents()))))
+    crash(gpurun.gateway(), *site.account.agents("relay"))
+    for names in (LAUNCHERS, ("gpurun-agent", "probe")):
+        crash(*(p for p in site.account.processes() if p.name().startswith(names)))
     site.await_nothing_queued()
     assert "is lost" in gpurun("wait", "last", status=125).err
 

@@ -40,3 +40,10 @@ def kill(*processes):
         with contextlib.suppress(psutil.NoSuchProcess):
             process.kill()
     await_exit(*(process.pid for process in processes))
+
+
+def crash(*processes):
+    """Kills them as if at once. Children go first: one whose parent dies is woken, and could act."""
+    for process in processes:
+        process.suspend()
+    kill(*sorted(processes, key=lambda process: -len(process.parents())))
