@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <set>
 
-#include "schema/json.hpp"
+#include "schema/encoding.hpp"
 
 namespace gpurun {
 namespace {

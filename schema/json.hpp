@@ -3,6 +3,7 @@
 #pragma once
 
 #include "schema/codec.hpp"
+#include "schema/encoding.hpp"
 
 namespace gpurun {
 
@@ -25,11 +26,5 @@ T from_json(std::string_view text, UnknownKeys unknown = UnknownKeys::ignore) {
   read_json(text, unknown, [&](const Reader& in) { decode(in, value); });
   return value;
 }
-
-std::string to_base64(std::string_view bytes);
-
-/// For names and messages: invalid UTF-8 becomes U+FFFD, and control characters other than the
-/// newline become spaces, so that they cannot steer a terminal.
-std::string printable(std::string_view bytes);
 
 }  // namespace gpurun

@@ -23,7 +23,7 @@ add_sources(sources common fd files system)
 add_sources(sources common/binary
   bytes cuda_runtime elf_edit elf_file fat_binary file_kind linkage loader_cache symbols)
 add_sources(sources common/transfer difference)
-add_sources(sources schema error format frame job json site text units)
+add_sources(sources schema encoding error format frame job json site text units)
 add_sources(sources server/scheduler grid_engine local request_template scheduler slurm
   slurm_limits)
 add_library(readers STATIC ${sources} target.cpp)
