@@ -34,7 +34,7 @@ AlwaysShipped always_shipped(const StartJob& order) {
 }
 
 /// The loader takes a relative folder from where the program starts, which is not where we are.
-void anchor_library_path(Environment& environment, const Path& start) {
+Environment with_library_path_from(const Path& start, Environment environment) {
   if (const auto list = variable(environment, "LD_LIBRARY_PATH")) {
     Strings folders = split(*list, ':');
     for (std::string& folder : folders) {
@@ -42,14 +42,14 @@ void anchor_library_path(Environment& environment, const Path& start) {
     }
     environment["LD_LIBRARY_PATH"] = join(folders, ":");
   }
+  return environment;
 }
 
 }  // namespace
 
 LibrarySetup set_up_libraries(const StartJob& order, const AllocationFolder& allocation,
-                              const Path& job_folder, Environment environment,
+                              const Path& job_folder, const Environment& environment,
                               const Strings& lacking) {
-  anchor_library_path(environment, working_folder(order.spec, job_folder));
   const ProgramNeeds& needs = order.spec.needs.value();
   std::vector<Library> at_hand;
   Strings left_behind;
@@ -75,9 +75,16 @@ LibrarySetup set_up_libraries(const StartJob& order, const AllocationFolder& all
   }
   const ShippedPath blob_path = [&](const Blob& blob) { return allocation.blob(blob); };
   const auto bind = [&](const std::string& name) {
-    Binding binding =
-        bind_program(job_folder / name, at_hand, blob_path, allocation.scratch() / "lib",
-                     environment, always_shipped(order));
+    const auto bind_in = [&](const Environment& variables) {
+      return bind_program(job_folder / name, at_hand, blob_path, allocation.scratch() / "lib",
+                          variables, always_shipped(order));
+    };
+    Binding binding = bind_in(environment);
+    if (!binding.unmet.empty()) {
+      // Only as a last resort: a script may start the program from another folder.
+      binding =
+          bind_in(with_library_path_from(working_folder(order.spec, job_folder), environment));
+    }
     add_new(setup.shipped, binding.shipped_loader ? Strings{"glibc"} : Strings());
     add_new(setup.shipped, binding.shipped);
     return binding.unmet;

@@ -17,7 +17,7 @@ struct LibrarySetup {
 
 /// `lacking`: toolkit libraries that the fit check found missing here, or too old.
 LibrarySetup set_up_libraries(const StartJob& order, const AllocationFolder& allocation,
-                              const Path& job_folder, Environment environment,
+                              const Path& job_folder, const Environment& environment,
                               const Strings& lacking);
 
 }  // namespace gpurun

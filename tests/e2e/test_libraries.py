@@ -63,6 +63,15 @@ def test_a_relative_library_path_starts_in_the_jobs_folder(gpurun, site):
     assert result.out == "libmine.so of the folder\n"
 
 
+@on("slurm-bash")
+def test_a_stray_colon_in_the_library_path_does_not_tie_a_program_to_a_folder(gpurun, site):
+    library = build_library(gpurun.folder, "libmine.so", "the folder")
+    build_probe(gpurun, library, f"-Wl,-rpath,{gpurun.folder}")
+    script = gpurun.script("mkdir case; cd case; ../a.out")
+    result = gpurun("submit", script, "--env", "LD_LIBRARY_PATH=/nowhere:")
+    assert result.out == "libmine.so of the folder\n"
+
+
 @on("sge-bash")
 def test_a_toolkit_library_comes_from_the_module(gpurun, site, modules, laptop_library):
     modules.add_toolkit("CUDA/12.4.0", "libcufft.so.11")
