@@ -4,15 +4,22 @@
 #include <string.h>
 #include <unistd.h>
 
-// Nobody watches a file, or a pipe between two of the job's programs, line by line.
-static int is_watched(void) {
-  const char* watched = getenv("GPURUN_PIPES");
+static int is_system_tool(void) {
+  char path[8] = "";
+  return readlink("/proc/self/exe", path, sizeof path - 1) > 0 &&
+         (strncmp(path, "/usr/", 5) == 0 || strncmp(path, "/bin/", 5) == 0);
+}
+
+static int is_jobs_output(void) {
+  const char* outputs = getenv("GPURUN_PIPES");
   char name[64] = "";
-  if (lseek(STDOUT_FILENO, 0, SEEK_CUR) >= 0) {
-    return 0;
-  }
-  return !watched || readlink("/proc/self/fd/1", name, sizeof name - 1) < 0 ||
-         strstr(watched, name);
+  return !outputs || readlink("/proc/self/fd/1", name, sizeof name - 1) < 0 ||
+         strstr(outputs, name);
+}
+
+// Nobody watches a file line by line, nor `sed | sort`; but `./a.out | tee log` is watched.
+static int is_watched(void) {
+  return lseek(STDOUT_FILENO, 0, SEEK_CUR) < 0 && (is_jobs_output() || !is_system_tool());
 }
 
 __attribute__((constructor)) static void buffer_by_line(void) {

@@ -20,8 +20,8 @@ class LineBufferPreload {
   Fd m_library;
 };
 
-/// Restricts that to what is written to these descriptors. Not for a command that may put pipes of
-/// its own in between.
+/// For the system's tools, restricts that to what they write to these descriptors. Not for a
+/// command that may put pipes of its own in between.
 void buffer_only(const std::vector<int>& outputs, Environment& environment);
 
 /// For a static glibc program, which preloads nothing: sets the flag that setvbuf() would set, in

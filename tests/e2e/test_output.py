@@ -102,7 +102,13 @@ def test_a_background_child_does_not_keep_the_job_open(gpurun, site):
     assert not is_alive(int(result.out))
 
 
-def test_a_pipe_between_the_jobs_programs_keeps_its_full_buffer(gpurun, site):
-    script = gpurun.script("./probe say inner abort | cat; ./probe say outer abort >&2; true")
-    result = gpurun("submit", script)
-    assert result.out == "" and "outer\n" in result.err
+def test_within_a_pipeline_only_the_systems_tools_keep_their_full_buffer(gpurun, site):
+    gate = site.gate()
+    lines = f"{{ echo line; ./probe await {gate}; }}"
+    script = f"""{lines} | sed s/line/inner/ | cat &
+        {lines} | sed s/line/last/ &
+        ./probe say mine await {gate} | tee log; wait"""
+    client = gpurun.start("submit", gpurun.script(script)).expect("last").expect("mine")
+    assert "inner" not in client.out
+    gate.open()
+    assert "inner" in client.finish().out
