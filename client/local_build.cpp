@@ -20,7 +20,7 @@ Task<> compile(const Command& command) {
   console().on_interrupt([&] { nvcc.signal(SIGINT); });
   const ExitStatus status = co_await nvcc.wait();
   console().on_interrupt({});
-  if (status.signal == SIGINT) {
+  if (console().was_interrupted()) {
     console().exit_interrupted();
   }
   if (status.code != 0) {

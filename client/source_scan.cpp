@@ -109,6 +109,7 @@ class Scanner {
   void add_include_folder(const Path& folder) {
     if (is_system_folder(folder)) {
       m_build.arguments.push_back("-I" + folder.native());
+      m_build.cacheable = m_build.cacheable && !is_editable(folder);
     } else {
       m_build.arguments.push_back("-I" + from_here(folder));
       m_include_folders.push_back(resolved(folder));

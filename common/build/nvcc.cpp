@@ -32,15 +32,25 @@ Strings paths_within(std::string_view text) {
   return paths;
 }
 
+bool is_editable(const Path& path) {
+  // Root could write anywhere, but is no likelier than others to edit the toolkit.
+  const bool is_installed =
+      geteuid() == 0 && (path.native().starts_with("/usr/") || path.native().starts_with("/opt/"));
+  return !is_installed && access(path.c_str(), W_OK) == 0 &&
+         (is_directory(path) || access(path.c_str(), X_OK) != 0);
+}
+
 Strings compiler_identity(Strings facts, const Environment& environment) {
-  const auto is_own_folder = [](const std::string& path) {
-    return access((path + "/.").c_str(), W_OK) == 0;
-  };
   for (const char* name : {"NVCC_PREPEND_FLAGS", "NVCC_APPEND_FLAGS", "NVCC_CCBIN", "CPATH",
                            "C_INCLUDE_PATH", "CPLUS_INCLUDE_PATH", "LIBRARY_PATH"}) {
     const std::string value = variable(environment, name).value_or("");
-    facts.push_back(std::ranges::any_of(paths_within(value), is_own_folder) ? random_hex(16)
-                                                                            : value);
+    Strings paths = paths_within(value);
+    // An empty element of a path for headers stands for the current folder.
+    if (!value.empty() && contains(":" + value + ":", "::") &&
+        !std::string_view(name).starts_with("LIB")) {
+      paths.emplace_back(".");
+    }
+    facts.push_back(std::ranges::any_of(paths, is_editable) ? random_hex(16) : value);
   }
   return facts;
 }

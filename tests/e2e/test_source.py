@@ -130,20 +130,27 @@ def test_with_no_compiler_anywhere_the_ways_to_get_one_are_named(gpurun, site):
 
 
 @pytest.mark.parametrize(
-    "way", ["-Iother,inc", "--include-path=inc", "-isystem=inc", "CPATH", ".."]
+    "header, option, variables",
+    [
+        ("answer.h", "-Iother,inc", {}),
+        ("answer.h", "--include-path=inc", {}),
+        ("answer.h", "-isystem=inc", {}),
+        ("alias/first.h", "-O0", {}),
+        ("answer.h", "-O0", {"CPATH": "../my project/inc"}),
+        ("<inc/answer.h>", "-O0", {"CPATH": ":/nowhere"}),
+        ("<cstdio>", "-O0", {"NVCC_APPEND_FLAGS": "-include inc/answer.h"}),
+    ],
 )
-def test_an_edited_header_is_noticed_however_it_is_found(gpurun, site, way):
+def test_an_edited_header_is_noticed_however_it_is_found(gpurun, site, header, option, variables):
     install_nvcc(gpurun, 12)
+    gpurun.env |= variables
     gpurun.write("inc/deep/first.h", '#include "../answer.h"\n')
     (gpurun.folder / "alias").symlink_to("inc/deep")
-    header = "alias/first.h" if way == ".." else "answer.h"
-    gpurun.write("main.cu", f'#include "{header}"\nint main() {{ return ANSWER; }}\n')
-    if way == "CPATH":
-        gpurun.env["CPATH"] = str(gpurun.folder / "inc")
-    options = [f"--nvcc-arg={way}"] if way.startswith("-") else []
+    operand = header if header.startswith("<") else f'"{header}"'
+    gpurun.write("main.cu", f"#include {operand}\nint main() {{ return ANSWER; }}\n")
     for answer in (41, 42):
         gpurun.write("inc/answer.h", f"#define ANSWER {answer}\n")
-        gpurun("submit", "--no-check", "main.cu", *options, status=answer)
+        gpurun("submit", "--no-check", "main.cu", f"--nvcc-arg={option}", status=answer)
 
 
 def test_source_saved_as_utf_16_is_explained(gpurun, site):
