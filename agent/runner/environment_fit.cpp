@@ -26,10 +26,13 @@ class Fitter {
     m_named_toolkit = co_await m_environment.load_named_modules();
     if (m_named_toolkit) {
       note_contents(*m_named_toolkit);
-    } else if (!m_spec.modules.empty()) {
-      m_environment.note_contents(m_named_contents);
+    } else {
+      m_environment.note_contents(m_at_hand);
     }
     co_await take_gpus();
+    if (m_at_hand.forward_compatible == true && !names_libraries(m_spec.modules, m_spec.env)) {
+      m_result.node.driver.reset();  // The user's profile puts it aside for every job.
+    }
     if (m_spec.probe && !m_named_toolkit) {
       co_await try_every_toolkit();
     }
@@ -106,10 +109,10 @@ class Fitter {
     NodeFacts node = m_result.node;
     if (m_named_toolkit) {
       node.toolkits = {*m_named_toolkit};
-    } else if (m_named_contents.libraries && node.libraries) {
+    } else if (m_at_hand.libraries && node.libraries) {
       // Modules such as nvhpc and cuda-compat are no toolkits by name, yet bring parts of one.
-      add_new(*node.libraries, *m_named_contents.libraries);
-      if (m_named_contents.forward_compatible == true) {
+      add_new(*node.libraries, *m_at_hand.libraries);
+      if (m_at_hand.forward_compatible == true) {
         node.driver.reset();
         node.driver_cuda.reset();
       }
@@ -171,8 +174,8 @@ class Fitter {
   AllocationGpus& m_gpus;
   NodeEnvironment m_environment;
   std::optional<Toolkit> m_named_toolkit;
-  /// What the named modules hold, if none of them is a toolkit.
-  Toolkit m_named_contents;
+  /// What the job's environment holds, if no toolkit is named.
+  Toolkit m_at_hand;
   Environment m_gpu_variables;
   FittedEnvironment m_result;
 };

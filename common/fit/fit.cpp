@@ -301,6 +301,10 @@ class Check {
 
 }  // namespace
 
+bool names_libraries(const Strings& modules, const Environment& variables) {
+  return !modules.empty() || variables.contains("LD_LIBRARY_PATH");
+}
+
 Fit check_fit(const ProgramFacts& program, const std::vector<Library>& libraries,
               const NodeFacts& node, const FitContext& context) {
   return Check(program, libraries, node, context).run();

@@ -1,12 +1,16 @@
 // Whether a program can run on a node. docs/compatibility.md states the rules.
 #pragma once
 
+#include "schema/job.hpp"
 #include "schema/node.hpp"
 #include "schema/program.hpp"
 
 namespace gpurun {
 
 /// The circumstances of a job, which shape the advice.
+/// Whether a job with these may find libraries, libcuda among them, that others do not.
+bool names_libraries(const Strings& modules, const Environment& variables);
+
 struct FitContext {
   std::string program_name = "the program";
   /// The version of the laptop's nvcc.

@@ -66,7 +66,8 @@ std::optional<std::string> why_not_in(const AllocationRecord& allocation, const 
     return formatted("has only {} left", format_duration(left));
   }
   if (spec.needs && spec.needs->check == FitCheck::strict && !spec.build && hold.facts) {
-    const FitContext context{.wants_gpu = wanted.gpus > 0, .named_modules = !spec.modules.empty()};
+    const FitContext context{.wants_gpu = wanted.gpus > 0,
+                             .named_modules = names_libraries(spec.modules, spec.env)};
     if (!check_fit(spec.needs->facts, spec.needs->libraries, *hold.facts, context)
              .problems.empty()) {
       return "is on a node that this program does not fit";

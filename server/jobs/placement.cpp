@@ -100,7 +100,8 @@ JobPlacement place_job(const JobSpec& spec, const SiteSettings& site, bool is_lo
                            .nvcc = needs.nvcc,
                            .wants_gpu = wants_gpu,
                            .local = is_local,
-                           .named_modules = !spec.modules.empty() || !site.modules.empty()};
+                           .named_modules = names_libraries(spec.modules, spec.env) ||
+                                            names_libraries(site.modules, site.env)};
   KindChoice choice = choose(spec, placement.place, context, kinds, now);
   // On this machine the runner's own check costs no wait, and its facts are never stale.
   if (needs.check == FitCheck::strict && !spec.build && !is_local) {

@@ -151,13 +151,21 @@ def test_a_forward_compatibility_libcuda_lifts_an_old_driver(gpurun, site, modul
         assert "forward-compatibility libcuda of CUDA/12.4.0" in result.err
 
 
-@on(LMOD)
-def test_a_named_module_that_is_no_toolkit_may_lift_it_too(gpurun, site, modules, program):
+@on(ENVIRONMENT_MODULES)
+@pytest.mark.parametrize("way", ["module", "option", "profile"])
+def test_a_libcuda_from_outside_a_toolkit_lifts_it_too(gpurun, site, modules, program, way):
     install_gpus(site, "11.2")
     compat = build_library(modules.home / "compat", "libcuda.so.1", "the module").parent
     modules.add("cuda-compat/12.9", f"prepend-path LD_LIBRARY_PATH {compat}")
-    result = gpurun("submit", program, "env", "LD_LIBRARY_PATH", "--module", "cuda-compat/12.9")
-    assert str(compat) in result.out
+    options = {
+        "module": ["--module=cuda-compat/12.9"],
+        "option": [f"--env=LD_LIBRARY_PATH={compat}"],
+    }
+    if way == "profile":
+        site.account.add_to_profile(f"export LD_LIBRARY_PATH={compat}")
+    for _ in ("before anything is known", "and after"):
+        result = gpurun("submit", program, "env", "LD_LIBRARY_PATH", *options.get(way, []))
+        assert str(compat) in result.out
 
 
 @on(LMOD)
