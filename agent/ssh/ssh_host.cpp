@@ -32,22 +32,25 @@ Path logins_folder(const AllocationFolder& allocation) {
 
 /// That of a job which compiles, so it has a toolkit even if no module was named. IDEs open many
 /// connections, and it is made once.
-Task<Environment> login_environment(const AllocationFolder& allocation, StartJob login) {
+Task<ShellState> login_state(const AllocationFolder& allocation, StartJob login) {
   const Path kept = logins_folder(allocation) / (hash_bytes(to_json(login)).sha256 + ".json");
   if (const auto text = read_file(kept)) {
-    co_return from_json<Environment>(*text);
+    co_return from_json<ShellState>(*text);
   }
   login.launch_wrapper.clear();
   Environments environments;
   const auto fitted = co_await environments.fit(login, Purpose::build);
-  write_file(kept, to_json(fitted.first.variables), k_private_file, Durability::cached);
-  co_return fitted.first.variables;
+  ShellState state{fitted.first.variables, fitted.first.limits.value_or(own_limits())};
+  write_file(kept, to_json(state), k_private_file, Durability::cached);
+  co_return state;
 }
 
 Task<> write_session_setup(const AllocationFolder& allocation, const SshHostOrder& order,
                            Path folder) {
   SessionSetup setup{.marker = login_marker(allocation)};
-  setup.environment = co_await login_environment(allocation, order.login);
+  const ShellState state = co_await login_state(allocation, order.login);
+  set_own_limits(state.limits);  // For sshd to hand down.
+  setup.environment = state.environment;
   lay_over(setup.environment, order.gpu_variables);
   offer_gdbserver_stand_ins(folder / "bin", meeting_place(allocation, order.request.meeting),
                             setup.environment);

@@ -76,3 +76,4 @@ def test_the_login_shells_limits_and_umask_reach_the_program(gpurun, site):
     site.configure(setup=["ulimit -Ss 12345", "ulimit -Sn 777"])
     result = gpurun("submit", gpurun.script("ulimit -Ss; ulimit -Sn; umask"))
     assert result.out.split() == ["12345", "777", "0027"]
+    assert gpurun("ssh", "ulimit -Ss; ulimit -Sn; umask").out == result.out
