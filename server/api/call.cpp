@@ -31,15 +31,21 @@ unsigned status_for(Problem problem) {
   return 500;
 }
 
+/// Before the first `mark`, and after it.
+std::pair<std::string_view, std::string_view> cut_at(std::string_view text, char mark) {
+  const size_t place = text.find(mark);
+  return {text.substr(0, place), place == std::string_view::npos ? "" : text.substr(place + 1)};
+}
+
 }  // namespace
 
 Call::Call(std::shared_ptr<HttpConnection> connection, HttpHead head)
     : m_connection(std::move(connection)), m_head(std::move(head)) {
-  const Strings parts = split(m_head.target + "?", '?');
-  std::ranges::transform(words(parts[0], "/"), std::back_inserter(m_segments), percent_decode);
-  for (const auto& parameter : words(parts[1], "&")) {
-    const Strings sides = split(parameter + "=", '=');
-    m_query[percent_decode(sides[0])] = percent_decode(sides[1]);
+  const auto [path, query] = cut_at(m_head.target, '?');
+  std::ranges::transform(words(path, "/"), std::back_inserter(m_segments), percent_decode);
+  for (const auto& parameter : words(replace_all(std::string(query), "+", " "), "&")) {
+    const auto [name, value] = cut_at(parameter, '=');
+    m_query[percent_decode(name)] = percent_decode(value);
   }
 }
 

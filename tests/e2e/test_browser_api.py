@@ -176,6 +176,12 @@ def test_output_is_searched_from_its_end_across_the_pieces_that_are_read(api, gp
     assert api("get", f"{job}/output?offset=3&end=9") == b"dle NE"
 
 
+def test_a_query_is_read_as_forms_and_curl_write_it(api, gpurun):
+    job = run(api, gpurun, "echo 'loss=1 x? loss=2 y+'")
+    for text, offset in {"loss=1": 0, "1+x?": 5, "y%2B": 17}.items():
+        assert api("get", f"{job}/output/find?text={text}") == {"offset": offset}
+
+
 def test_results_and_output_are_downloads_whatever_they_hold(api, gpurun):
     job = run(api, gpurun, "echo '<script>' | tee $'a\\r\\nb\\xff.html'")
     for target in (f"{job}/output", f"{job}/results/file?path=a%0D%0Ab%FF.html"):
