@@ -31,6 +31,7 @@ while (($#)); do
       prefix=$2
       shift
       ;;
+    --prefix=\~/*) prefix=~/${1#*/} ;; # The shell leaves that tilde alone.
     --prefix=?*) prefix=${1#*=} ;;
     --arm) is_arm_machine || arm=true ;;
     -h | --help) usage; exit ;;
@@ -38,6 +39,9 @@ while (($#)); do
   esac
   shift
 done
+
+# An agent from an earlier build must not stay beside the new ones.
+[[ ! -e $prefix/libexec/gpurun/gpurun-agent-aarch64 ]] || is_arm_machine || arm=true
 
 lists=(build)
 ! $arm || lists+=(arm)
