@@ -76,6 +76,9 @@ SiteSettings Sites::load(const std::string& name) const {
   } catch (const Error& error) {
     fail(Problem::invalid, "{}: {}", file, error.what());
   }
+  if (settings.preset) {
+    load_toml(file, settings);  // Once more, so that an empty list replaces the preset's too.
+  }
   if (!settings.scheduler) {
     fail(Problem::invalid, R"({}: add a line scheduler = "slurm", "sge" or "local")", file);
   }
@@ -178,26 +181,19 @@ void Sites::refuse_if_taken(const std::string& name) const {
   }
 }
 
-Task<Strings> Sites::offer_preset(Site& site, SiteSettings& settings) {
-  Strings hosts = {site.welcome().host};
-  if (settings.ssh) {
-    const SshLogin login{*settings.ssh, settings.ssh_config};
-    const SshConfig config = co_await resolve_ssh_config(login);
-    append(hosts, {config.host, *settings.ssh});
-  }
+Task<bool> Sites::offer_preset(Site& site, SiteSettings& settings, Strings hosts, Strings& notes) {
   std::optional<std::string> name;
   for (const auto& host : hosts) {
     name = name ? name : preset_for_host(host);
   }
   if (settings.preset || !name) {
-    co_return Strings();
+    co_return false;
   }
   const std::string title = load_preset(*name).title;
   const Question question{site.name(),
                           formatted("This looks like {}. Use its preset? [Y/n]", title),
                           QuestionKind::plain};
   const auto answer = co_await m_login.questions.ask(question);
-  Strings notes;
   if (!answer) {
     notes.push_back(
         formatted(R"(this looks like {}; for its ready settings, add the line preset = "{}" to {})",
@@ -206,7 +202,7 @@ Task<Strings> Sites::offer_preset(Site& site, SiteSettings& settings) {
     settings.preset = name;
     site.configure(with_preset(settings));
   }
-  co_return notes;
+  co_return true;
 }
 
 Task<Strings> Sites::add(NewSite request) {
@@ -218,8 +214,19 @@ Task<Strings> Sites::add(NewSite request) {
   site->configure(with_preset(settings));
   Strings notes;
   try {
+    // Before the login if possible: a preset's work folder would cost a second one.
+    Strings hosts;
+    if (settings.ssh) {
+      const SshLogin login{*settings.ssh, settings.ssh_config};
+      const SshConfig config = co_await resolve_ssh_config(login);
+      hosts = {config.host, *settings.ssh};
+    }
+    const bool was_offered = co_await offer_preset(*site, settings, hosts, notes);
     co_await site->connect();
-    notes = co_await offer_preset(*site, settings);
+    if (!was_offered) {
+      hosts = {site->welcome().host};
+      co_await offer_preset(*site, settings, hosts, notes);
+    }
     m_nodes.forget(request.name);
     settings = co_await discover_settings(*site, settings, m_nodes);
     refuse_if_taken(request.name);

@@ -47,7 +47,8 @@ class Sites {
   SiteSettings as_member(const std::string& name, SiteSettings settings) const;
   void refuse_if_taken(const std::string& name) const;
 
-  Task<Strings> offer_preset(Site& site, SiteSettings& settings);
+  /// False if there is none to offer for any of the hosts.
+  Task<bool> offer_preset(Site& site, SiteSettings& settings, Strings hosts, Strings& notes);
 
   Home m_home;
   NodeCatalog& m_nodes;

@@ -115,6 +115,8 @@ def test_the_sites_own_file_goes_before_its_preset(gpurun, prepare):
     site.configure(mem_per_gpu="1G", partition="small")
     request = "sbatch --gres=gpu:1 --mem=1024M --qos=gpu --partition=small"
     assert asked_for(gpurun, "./probe") == request
+    site.configure(scheduler_args=[])
+    assert "qos" not in asked_for(gpurun, "./probe")
 
 
 @pytest.mark.parametrize("preset", ["sharc", "bessemer", "stanage", "wynton"])
@@ -130,6 +132,7 @@ def test_a_presets_scratch_folder_is_made_and_kept_private(gpurun, prepare):
     site = prepare("myriad")
     without_work_dir = site.options[:-2]
     gpurun.terminal("site", "add", "hpc", *without_work_dir).answer("Use its preset", "y").finish()
+    assert (gpurun.state / "gateway.log").read_text().count("connected to") == 1
     assert (site.account.home / "Scratch").stat().st_mode & 0o777 == 0o700
     assert (site.account.home / "Scratch/.gpurun").stat().st_mode & 0o777 == 0o700
 
