@@ -3,6 +3,7 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
+#include "common/home.hpp"
 #include "common/socket.hpp"
 #include "common/system.hpp"
 #include "schema/json.hpp"
@@ -38,7 +39,8 @@ AskpassServer::~AskpassServer() {
 
 void AskpassServer::install(Environment& environment) const {
   environment[k_askpass_variable] = m_socket;
-  environment["SSH_ASKPASS"] = own_executable();
+  // Not this very file, which an installation may have replaced.
+  environment["SSH_ASKPASS"] = installation() / "bin/gpurun-gateway";
   environment["SSH_ASKPASS_REQUIRE"] = "force";
 }
 

@@ -32,9 +32,8 @@ exec "$d/$own" relay
 
 constexpr size_t k_max_chatter = k_mib;
 
-/// The words after the next marker; none if the stream ends first.
-Task<Strings> next_message(Stream& stream) {
-  std::string text;
+/// The words after the next marker; none if the stream ends first. `text` gets all that was read.
+Task<Strings> next_message(Stream& stream, std::string& text) {
   std::array<char, 4096> buffer{};
   while (text.size() < k_max_chatter) {
     const size_t count = co_await stream.read_some(buffer);
@@ -89,12 +88,13 @@ std::string bootstrap_command() {
   return formatted("exec /bin/sh -c '{}'", script);
 }
 
-Task<bool> await_relay(Stream& stream, const AgentRelease& agents,
-                       std::function<void()> logged_in) {
+Task<std::optional<std::string>> await_relay(Stream& stream, const AgentRelease& agents,
+                                             std::function<void()> logged_in) {
   while (true) {
-    const Strings message = co_await next_message(stream);
+    std::string text;
+    const Strings message = co_await next_message(stream, text);
     if (message.empty() || message[0] == "ready") {
-      co_return !message.empty();
+      co_return message.empty() ? std::optional(last_lines(text, 2)) : std::nullopt;
     }
     if (message[0] == "hello") {
       logged_in();

@@ -19,8 +19,10 @@ struct AgentRelease {
 /// Fixed text that sh, bash, zsh, tcsh and fish all pass on unchanged.
 std::string bootstrap_command();
 
-/// Talks to that command until the relay is ready. False if the stream ends first.
+/// Talks to that command until the relay is ready. If the stream ends first, returns what was
+/// printed last.
 /// `logged_in` is called when the other end first answers.
-Task<bool> await_relay(Stream& stream, const AgentRelease& agents, std::function<void()> logged_in);
+Task<std::optional<std::string>> await_relay(Stream& stream, const AgentRelease& agents,
+                                             std::function<void()> logged_in);
 
 }  // namespace gpurun

@@ -98,6 +98,7 @@ void Libssh2Login::run() {
 void Libssh2Login::connect() {
   try {
     m_socket = connect_to({m_config.host, m_config.port});
+    probe_patiently(m_socket.get());
   } catch (const Error& error) {
     throw unreachable_error(m_destination, error.what());
   }

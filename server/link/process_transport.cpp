@@ -140,11 +140,15 @@ Task<std::unique_ptr<Transport>> start_openssh(SshLogin login, std::string comma
   const SshConfig config = co_await resolve_ssh_config(login);
   auto transport = std::make_unique<OpenSshTransport>(login, config);
   Command ssh{.argv = ssh_command(login), .environment = current_environment()};
-  // What the user's configuration sets up for interactive logins has no place on this one.
+  // What the user's configuration sets up for interactive logins has no place on this one. And only
+  // what ssh logs tells a refused login, which must not be repeated, from a broken line.
   for (const char* option : {"ClearAllForwardings=yes", "ForwardAgent=no", "ForwardX11=no",
                              "PermitLocalCommand=no", "RemoteCommand=none", "ConnectTimeout=15",
-                             "ServerAliveInterval=15", "ServerAliveCountMax=4"}) {
+                             "ServerAliveInterval=15", "ServerAliveCountMax=4", "LogLevel=INFO"}) {
     ssh.argv.push_back(formatted("-o{}", option));
+  }
+  if (!config.master_persists) {
+    ssh.argv.emplace_back("-oControlMaster=no");  // The user's sessions would end with our link.
   }
   // ssh's own first choice takes several times the CPU of this one, which processors do in
   // hardware.

@@ -14,6 +14,24 @@ std::string with_home(const std::string& path) {
   return path.starts_with("~/") && account != nullptr ? account->pw_dir + path.substr(1) : path;
 }
 
+/// `ssh -G` leaves those of an IdentityFile as they are.
+std::string with_tokens_filled(const std::string& path, const SshConfig& config) {
+  const passwd* account = getpwuid(getuid());
+  const Environment tokens = {{"%%", "%"},
+                              {"%h", config.host},
+                              {"%p", config.port},
+                              {"%r", config.user},
+                              {"%d", account != nullptr ? account->pw_dir : ""},
+                              {"%u", account != nullptr ? account->pw_name : ""}};
+  std::string filled;
+  for (size_t place = 0; place < path.size(); ++place) {
+    const auto token = tokens.find(path.substr(place, 2));
+    filled += token == tokens.end() ? path.substr(place, 1) : token->second;
+    place += token == tokens.end() ? 0 : 1;
+  }
+  return filled;
+}
+
 /// ssh prints them unquoted, so a space parts two paths only where a new one begins.
 Strings paths_in(const std::string& list) {
   Strings paths;
@@ -46,12 +64,15 @@ Task<SshConfig> resolve_ssh_config(const SshLogin& login) {
     const std::string key = split(line, ' ').front();
     values[key] = trim(std::string_view(line).substr(key.size()));
     if (key == "identityfile") {
-      config.identity_files.push_back(with_home(values[key]));
+      config.identity_files.push_back(values[key]);
     }
   }
   config.host = values["hostname"];
   config.port = values["port"];
   config.user = values["user"];
+  for (std::string& file : config.identity_files) {
+    file = with_tokens_filled(with_home(file), config);
+  }
   config.known_name =
       config.port == "22" ? config.host : formatted("[{}]:{}", config.host, config.port);
   if (values.contains("hostkeyalias")) {
@@ -67,6 +88,7 @@ Task<SshConfig> resolve_ssh_config(const SshLogin& login) {
     config.identity_agent = values["identityagent"];
   }
   config.has_proxy = values.contains("proxyjump") || values.contains("proxycommand");
+  config.master_persists = values["controlpersist"] != "no";
   config.ciphers = values["ciphers"];
   config.for_member = login.for_member;
   co_return config;

@@ -21,6 +21,8 @@ struct SshConfig {
   bool identities_only = false;
   std::optional<std::string> identity_agent;
   bool has_proxy = false;
+  /// ControlPersist is set.
+  bool master_persists = false;
   /// In the order of preference, with commas between them.
   std::string ciphers;
   /// As in SshLogin.

@@ -168,17 +168,18 @@ Task<std::shared_ptr<Link>> Site::open_link() {
   auto transport = co_await start_transport(agents.native());
   const auto stream = transport->stream();
   std::optional<Alarm> limit(std::in_place, k_login_limit, [&] { stream->close(); });
-  // Installing the agent over a slow line may take longer; ssh watches the connection by then.
+  // Installing the agent over a slow line may take longer; the transport watches it by then.
   const std::function<void()> logged_in = [&] { limit.reset(); };
-  const bool ready = co_await await_relay(*stream, agents, logged_in);
+  const auto last_words = co_await await_relay(*stream, agents, logged_in);
   if (limit && limit->has_rung()) {
     throw unreachable_error(m_settings.ssh.value_or(m_name),
                             "no login within " + format_duration(k_login_limit));
   }
   limit.reset();
-  if (!ready) {
+  if (last_words) {
     const Error end = co_await transport->explain_end();
-    throw Error(end);
+    throw Error(end.problem(),
+                end.what() + (last_words->empty() ? "" : "; it said: " + *last_words));
   }
 
   const auto link = std::make_shared<Link>(std::move(transport));

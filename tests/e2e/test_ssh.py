@@ -2,13 +2,14 @@
 
 import re
 import shlex
+import shutil
 import subprocess
 
 import pytest
 
 from support.cluster import BED, administer
 from support.ssh import CODES, TRANSPORTS, SshFiles, SshServer, host_key, use_libssh2_1_11
-from support.waiting import eventually, kill
+from support.waiting import await_exit, eventually, kill
 
 SECRET = "correct horse!"
 WITH_CODE = {"UsePAM": "yes", "AuthenticationMethods": "publickey,keyboard-interactive"}
@@ -47,6 +48,7 @@ def login(request, gpurun, new_account):
         login.server.close()
 
 
+only_openssh = pytest.mark.parametrize("login", ["openssh"], indirect=True)
 only_libssh2 = pytest.mark.parametrize("login", ["libssh2"], indirect=True)
 
 
@@ -125,6 +127,52 @@ def test_a_new_host_is_shown_asked_about_and_remembered(gpurun, login):
     administer("ssh", "-F", login.files.config, "-oBatchMode=yes", login.files.destination, "true")
     gpurun.stop_gateway()
     gpurun("site", "login", "hpc")
+
+
+def test_a_refused_login_is_not_taken_for_a_broken_line_however_quiet_ssh_is(gpurun, login):
+    login.serve().files.configure("LogLevel QUIET")
+    gpurun(*login.add)
+    gpurun.detach("./probe", "hang")
+    login.account.write(".ssh/authorized_keys", "")
+    kill(login.account.relay())
+    eventually(lambda: gpurun.json("site", "show", "hpc")["link"] == "login_needed", "the state")
+
+
+def test_a_site_that_turns_the_user_away_is_quoted(gpurun, login):
+    administer("flock", BED / "run/useradd.lock", "chsh", "-s", "/sbin/nologin", login.account.name)
+    assert "not available" in gpurun.refusal(*login.serve().add)
+
+
+def test_a_keys_path_may_have_tokens(gpurun, login):
+    files = login.serve().files
+    files.key.rename(f"{files.key}-{login.account.name}%")
+    files.configure(f"IdentityFile {files.key}-%r%%")
+    gpurun(*login.add)
+
+
+@only_openssh
+def test_a_question_is_asked_after_the_gateway_has_been_installed_over(gpurun, prefix, login):
+    gpurun.prefix = shutil.copytree(prefix, gpurun.root / "installed")
+    gpurun("ls")
+    (gpurun.prefix / "bin/gpurun-gateway").unlink()
+    shutil.copy(prefix / "bin/gpurun-gateway", gpurun.prefix / "bin")
+    login.serve(**WITH_CODE)
+    gpurun.terminal(*login.add).answer(CODE_PROMPT, CODES[0], secret=True).finish()
+
+
+@only_openssh
+def test_the_users_own_session_does_not_end_with_the_link(gpurun, login):
+    login.serve().files.configure("ControlMaster auto", f"ControlPath {gpurun.root}/master")
+    gpurun(*login.add)
+    gate = login.account.home / "gate"
+    line = f"echo up; until [ -e {gate} ]; do sleep .1; done"
+    own = gpurun.shell(f"ssh -F {login.files.config} {login.files.destination} '{line}'")
+    own.expect("up")
+    (link,) = (child for child in gpurun.gateway().children() if child.name() == "ssh")
+    gpurun("site", "rm", "hpc")
+    await_exit(link.pid)
+    gate.touch()
+    own.finish()
 
 
 def test_a_changed_host_key_is_refused_without_a_question(gpurun, login):

@@ -46,6 +46,9 @@ class SshFiles:
             " KexAlgorithms curve25519-sha256\n"  # the default is most of a login's CPU time
         )
 
+    def configure(self, *lines):
+        self.config.write_text(self.config.read_text() + "".join(f" {line}\n" for line in lines))
+
     def use_key(self, kind):
         shutil.copy(BED / f"ssh/id_{kind}", self.key)
 
