@@ -27,6 +27,12 @@ def text(data):
     return bytes(data).decode(errors="replace")
 
 
+def heed_signals():
+    """The tests may themselves run under nohup, or in the background."""
+    for number in (signal.SIGHUP, signal.SIGINT):
+        signal.signal(number, signal.SIG_DFL)
+
+
 class Command:
     """A command under way, or ended. Its stdout and stderr are collected as they come."""
 
@@ -102,8 +108,7 @@ class Terminal(pexpect.spawn):
     """A command with a controlling terminal. `screen` is all that it has printed so far."""
 
     def __init__(self, argv, **options):
-        # The tests may themselves run under nohup.
-        options["preexec_fn"] = lambda: signal.signal(signal.SIGHUP, signal.SIG_DFL)
+        options["preexec_fn"] = heed_signals
         super().__init__(argv[0], argv[1:], timeout=PATIENCE, dimensions=(40, 132), **options)
         self.screen = ""
         self.delaybeforesend = None
