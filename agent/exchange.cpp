@@ -44,7 +44,7 @@ Task<> Exchange::synced() {
   m_sync_wanted.notify();
   // A failure counts once it has been tried again: there may be room by now.
   const uint64_t before = m_syncs;
-  while (m_open && m_outgoing.synced() < m_outgoing.size() && !(failure() && m_syncs > before)) {
+  while (m_open && m_outgoing.synced() < m_outgoing.size() && (!failure() || m_syncs == before)) {
     co_await m_outgoing_changed.wait();
   }
 }

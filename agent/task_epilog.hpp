@@ -3,6 +3,7 @@
 #pragma once
 
 #include "common/async.hpp"
+#include "schema/text.hpp"
 
 namespace gpurun {
 

@@ -91,7 +91,7 @@ def test_what_a_toolkit_library_opens_goes_only_where_it_goes(
     opener = gpurun.write(
         gpurun.root / "opener.c",
         f"""#include <dlfcn.h>
-        __attribute__((destructor)) static void open(void) {{ dlopen("{companion}", RTLD_NOW); }}""",
+        __attribute__((destructor)) void late(void) {{ dlopen("{companion}", RTLD_NOW); }}""",
     )
     program = build_probe(gpurun, laptop_library(soname, opener, "-Wl,-rpath,$ORIGIN"))
     opened = laptop_library(companion)

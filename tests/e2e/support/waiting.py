@@ -43,7 +43,7 @@ def kill(*processes):
 
 
 def crash(*processes):
-    """Kills them as if at once. Children go first: one whose parent dies is woken, and could act."""
+    """Kills them as if at once. Children first: one whose parent dies is woken, and could act."""
     for process in processes:
         process.suspend()
     kill(*sorted(processes, key=lambda process: -len(process.parents())))
