@@ -6,6 +6,7 @@ set -euo pipefail
 
 here=$(dirname "$(realpath "$0")")
 export GPURUN_BED=${GPURUN_BED:-/tmp/gpurun-bed}
+export PATH=$PATH:/usr/sbin:/sbin # It may be an ordinary user's, passed through sudo.
 
 (($#)) || { echo 'usage: isolated.sh COMMAND...' >&2; exit 2; }
 if [[ $1 != --inside ]]; then
