@@ -14,7 +14,8 @@ from ways import Way, few, race
 
 LARGE_PROGRAM = 100_000_000
 HOME_UPLINK = 20_000_000
-FOLDERS = FILES_A_FOLDER = 100
+FILES_A_FOLDER = 100
+FOLDERS = int(os.environ.get("GPURUN_BENCH_FILES", 10_000)) // FILES_A_FOLDER
 SMALL_FILE = 2000
 COLUMNS = ["Workflow", "On the link", "Ratio", "Target", "Time", "Ratio", "Target"]
 
@@ -128,7 +129,8 @@ def small_files(laptop: Laptop, rounds: int) -> Iterator[Table]:
         return expected
 
     race(laptop, first, few(rounds), replace_all)
-    yield compare("10,000 files of 2 kB, new, 40 ms", first, fewer_bytes=None, sooner=1)
+    title = f"{FOLDERS * FILES_A_FOLDER:,} files of 2 kB, new, 40 ms"
+    yield compare(title, first, fewer_bytes=None, sooner=1)
     race(laptop, again, rounds, lambda: expected)
     table = compare("The same files, unchanged", again, fewer_bytes=None, sooner=2)
     list_only = quotient(again[0].traffic, first[0].traffic) < 0.1
