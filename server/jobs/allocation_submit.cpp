@@ -48,6 +48,7 @@ Task<> Allocation::submit(std::shared_ptr<Link::Call> opening) {
       continue;
     }
     if (answer.accepted) {
+      m_record.submit_attempts += answer.is_array ? 1 : 0;  // So the spare ones are cancelled too.
       mark_submitted(answer.id);
       co_return;
     }

@@ -171,7 +171,8 @@ fi
     // No option undoes -t or -verify in a .sge_request.
     if (const Strings id = split(last_lines(result.out, 1), '.');
         result.status == 0 && id.size() == 2 && parse_integer(id[0]) && contains(id[1], ":")) {
-      return {.accepted = true, .id = id[0]};  // "20.1-3:1". One task wins the claim.
+      return {
+          .accepted = true, .id = id[0], .is_array = true};  // "20.1-3:1". One task wins the claim.
     }
     SubmitAnswer answer =
         read_submit_output(result, {"commlib", "timeout", "timed out", "unable to contact",

@@ -25,6 +25,8 @@ struct SubmitAnswer {
   /// The scheduler may have the job even so.
   bool doubtful = false;
   std::string message;
+  /// The user's defaults have made several scheduler jobs of it.
+  bool is_array = false;
 };
 
 /// From the liveliest down.

@@ -170,7 +170,9 @@ def test_a_waiting_job_can_be_cancelled_whatever_sge_request_says(gpurun, site, 
 
 
 @on("sge-bash")
-@pytest.mark.parametrize("defaults", ["-b y -shell n", "-t 1-3", "-j n -r y -V -cwd -pty y -soft"])
+@pytest.mark.parametrize(
+    "defaults", ["-b y -shell n", "-t 1-3", "-t 1-3 -tc 1", "-j n -r y -V -cwd -pty y -soft"]
+)
 def test_a_job_runs_once_whatever_sge_request_says(gpurun, site, defaults):
     site.account.write(".sge_request", f"{defaults}\n")
     submissions = count_submissions(site)
