@@ -6,6 +6,7 @@ Without the cluster, the tests that need it are skipped. When CI is set, a skip 
 """
 
 import os
+import platform
 import shutil
 import subprocess
 import tempfile
@@ -69,6 +70,13 @@ def gpurun(request, prefix, probes):
         reports = [log for log in gpurun.logs().values() if SANITIZER_REPORT.search(log)]
         if reports:
             pytest.fail("\n".join(reports), pytrace=False)
+
+
+@pytest.fixture(scope="session")
+def tracer(prefix):
+    agent = prefix / f"libexec/gpurun/gpurun-agent-{platform.machine()}"
+    if b"cuptiActivityEnable" not in agent.read_bytes():
+        pytest.skip("needs the tracer: build with the CUDA Toolkit installed")
 
 
 @pytest.fixture

@@ -252,7 +252,7 @@ def test_dropped_source_is_compiled_and_a_refusal_says_why(gpurun, site, page):
 
 
 @on("sge-bash")
-def test_a_job_that_the_scheduler_refuses_says_so(gpurun, site, page):
+def test_a_job_that_the_scheduler_refuses_says_so(gpurun, site, page, tracer):
     page.log_in(gpurun).drop(gpurun.folder / "probe")
     page.type("[name=options]", "'--scheduler-arg=-nonsense" + Keys.ENTER)
     page.expect("a quote is not closed", "dialog").type("[name=options]", "'" + Keys.ENTER)

@@ -31,7 +31,7 @@ def replay(gpurun, trace):
     return gpurun.json("profile", "last")
 
 
-def test_the_profile_is_sorted_compared_and_downloaded(gpurun, site, page):
+def test_the_profile_is_sorted_compared_and_downloaded(gpurun, site, page, tracer):
     replay(gpurun, "streams")
     rows = replay(gpurun, "streams-faster")["gpu"]
     page.log_in(gpurun).visit("jobs/2").click("Profile")
@@ -54,7 +54,7 @@ def test_the_profile_is_sorted_compared_and_downloaded(gpurun, site, page):
     page.type(".job-choice", "9" + Keys.ENTER).expect("(?i)there is no job 9")
 
 
-def test_the_timeline_zooms_pans_and_names_a_bar(gpurun, site, page):
+def test_the_timeline_zooms_pans_and_names_a_bar(gpurun, site, page, tracer):
     profile = replay(gpurun, "crash")
     page.log_in(gpurun).visit("jobs/1/timeline").expect(re.escape(profile["notes"][0][1:]))
 
@@ -87,7 +87,7 @@ def test_the_timeline_zooms_pans_and_names_a_bar(gpurun, site, page):
     eventually(lambda: view()[0] < work / 2, "the wheel to zoom in")
 
 
-def test_the_legend_keeps_brackets_in_a_kernels_template_arguments(gpurun, site, page):
+def test_the_legend_keeps_brackets_in_a_kernels_template_arguments(gpurun, site, page, tracer):
     with_enum = (TRACES / "streams.trace").read_bytes().replace(b"IfLi256E", b"IfL1E25E")
     gpurun("submit", "--profile", gpurun.script('cat "$1" >"$GPURUN_TRACE"'), site.file(with_enum))
     page.log_in(gpurun).visit("jobs/1/timeline").expect("scale", ".legend")

@@ -35,9 +35,11 @@ def await_port(server):
 @on(*BOTH)
 def test_gdb_stops_in_the_program_whose_streams_and_arguments_are_as_ever(gpurun, site, program):
     arguments = ["two words", "$HOME * 'a\" !", "", "x" * 70_000, "y" * 70_000]
-    result = gpurun("debug", *gdb_options(*STEPS), program, *arguments)
-    assert_stepped_through(result.out)
+    # With no stop on the way, gdb says nothing in the midst of the long lines.
+    result = gpurun("debug", *gdb_options("continue"), program, *arguments)
     assert re.findall(r"(?m)^argument <(.*)>$", result.out) == arguments
+    result = gpurun("debug", *gdb_options(*STEPS), program)
+    assert_stepped_through(result.out)
     assert result.out.index("twice gives 42\n") < result.out.index("exited with code")
     assert "on stderr: no input" in result.err and "on stderr: no" not in result.out
     site.await_nothing_queued()

@@ -2,6 +2,7 @@
 
 import configparser
 import json
+import os
 import re
 import shlex
 import xml.etree.ElementTree as xml
@@ -143,6 +144,8 @@ def test_visual_studios_tools_submit_the_source_through_wsl(gpurun):
 @on("slurm-bash")
 @pytest.mark.parametrize("folder", ["/usr/bin", TOOLKITS / "cmake/bin"], ids=["3.25", "4"])
 def test_ctest_runs_all_its_tests_in_one_hold(gpurun, site, folder):
+    if not os.path.exists(f"{folder}/cmake"):
+        pytest.skip("needs CMake 4: run tests/toolkits.sh")
     gpurun.write("CMakeLists.txt", PROJECT)
     gpurun.write("check.c", CHECK)
     submissions = count_submissions(site)

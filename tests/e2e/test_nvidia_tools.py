@@ -133,7 +133,7 @@ def test_a_tool_is_found_in_any_module(gpurun, site):
 
 
 @on("slurm-bash")
-def test_a_missing_tool_is_named_before_queueing_once_that_is_known(gpurun, site):
+def test_a_missing_tool_is_named_before_queueing_once_that_is_known(gpurun, site, tracer):
     install_gpus(site)
     Modules(site).add_toolkit("CUDA/12.4.0")
     submissions = count_submissions(site)

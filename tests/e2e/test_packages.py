@@ -125,7 +125,7 @@ def completing_shell(gpurun, shell):
         "bash": ("bash --norc", f". '{share}/bash-completion/completions/gpurun'"),
         "zsh": (
             "zsh -f",
-            f"fpath=('{share}/zsh/site-functions' $fpath); autoload compinit; compinit -uD",
+            f"fpath=('{share}/zsh/site-functions' $fpath); autoload compinit; compinit -u -D",
         ),
     }[shell]
     terminal = gpurun.shell(f"exec {start}", terminal=True)

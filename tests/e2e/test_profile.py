@@ -15,7 +15,7 @@ SCALE, REVERSE = "scale(float*, float, int)", "void reverse<float, 256>(float*)"
 
 
 @pytest.fixture
-def replay(gpurun, site):
+def replay(gpurun, site, tracer):
     """Runs a job that writes a recorded trace to the tracer's pipe."""
 
     def run(name):
@@ -161,7 +161,7 @@ def test_the_api_gives_every_report_as_described(gpurun, replay):
     api("get", "/v1/jobs/2/profile/diff?other=9", status=404)
 
 
-def test_wrong_requests_are_refused_with_the_next_step(gpurun, site):
+def test_wrong_requests_are_refused_with_the_next_step(gpurun, site, tracer):
     gpurun("submit", "./probe")
     assert "'gpurun rerun 1 --profile'" in gpurun.refusal("profile", "last")
     assert "not both" in gpurun.refusal("profile", 1, "--csv", "--json")

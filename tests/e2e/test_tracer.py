@@ -165,7 +165,7 @@ def test_a_cupti_that_does_not_start_is_named_and_the_program_runs(gpurun, site,
     assert kernels(gpurun) == {}
 
 
-def test_an_empty_profile_is_reported_as_such(gpurun, site):
+def test_an_empty_profile_is_reported_as_such(gpurun, site, tracer):
     result = gpurun("submit", "./probe", "say", "hello", "--profile")
     assert (result.out, result.program_err) == ("hello\n", "")
     assert "the profile is empty" in result.err

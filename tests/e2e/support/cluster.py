@@ -30,7 +30,7 @@ def scheduler_environment():
 def administer(*command, check=True, **options):
     environment = os.environ | scheduler_environment()
     result = subprocess.run(
-        command, env=environment, capture_output=True, text=True, timeout=PATIENCE, **options
+        command, env=environment, capture_output=True, errors="replace", timeout=PATIENCE, **options
     )
     assert not check or result.returncode == 0, f"{command}: {result.stderr}"
     return result.stdout
