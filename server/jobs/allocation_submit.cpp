@@ -77,7 +77,8 @@ Task<SubmitAnswer> Allocation::submit_once(std::shared_ptr<Link::Call> opening, 
   if (request.launch) {
     request.submission.command = std::exchange(m_record.launch_command, {});
   }
-  m_record.launched = request.launch;
+  // Also after a launcher has failed: it may have been granted an allocation and never heard so.
+  m_record.launched = m_record.launched || request.launch;
   ++m_record.submit_attempts;
   m_store.save(m_record);
   auto submitted = m_link->call(request);

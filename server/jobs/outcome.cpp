@@ -49,8 +49,9 @@ Outcome outcome_of(const JobEnded& ended, const JobControl& control, Duration ti
       return {JobState::timed_out,
               formatted("reached its time limit of {}; raise --time", format_duration(time_limit)),
               k_exit_timed_out};
-    case EndCause::error:
     case EndCause::out_of_time:
+      return {JobState::failed, ended.message + ", and the job never started; submit it again"};
+    case EndCause::error:
     case EndCause::blobs_missing:
       return {JobState::failed, ended.message};
     case EndCause::unfit:

@@ -127,4 +127,4 @@ def test_every_promise_holds(gpurun, site):
 
     with contextlib.suppress(pytest.fail.Exception):
         eventually(lambda: not leftovers(), "the site to be clean")
-    assert leftovers() == []
+    assert leftovers() == [], "\n".join(map(site.scheduler.describe, site.queued()))

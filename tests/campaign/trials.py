@@ -15,6 +15,7 @@ MANNERS = {
     "now": ["submit", "--now", "--fresh"],
 }
 OWN_FAILURE = 125
+MOST_MOVES = 3
 
 
 class Trial:
@@ -134,6 +135,9 @@ class Audit:
             return f"{job['state']}: its runner was killed or requeued"
         if (job["scheduler_id"] or job["name"]) in self.starved and job["state"] == "lost":
             return "lost: its runner could not write its last words, and nobody kept them"
+        if "never started" in job["reason"] and len(job["notes"]) >= MOST_MOVES:
+            assert not trial.traced(), "it ran, and is said not to have"
+            return "failed: one hold after another was killed while it waited"
         if trial.manner == "bound" and job["state"] == "cancelled":
             assert trial.client_was_killed or trial.client.returncode == OWN_FAILURE, "cancelled"
             return "cancelled: `run` lost its client"

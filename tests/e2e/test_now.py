@@ -93,6 +93,15 @@ def test_the_gpu_is_given_back_if_all_is_killed_while_the_laptop_is_off(gpurun, 
 
 
 @on("slurm-bash")
+def test_an_allocation_that_srun_never_heard_of_is_given_back(gpurun, site):
+    grant = "salloc --no-shell --gres=gpu:1 -p gpu $(grep -o -e '--job-name=[^ ]*' <<<\"$*\")"
+    site.account.add_command("srun", f"{grant}; echo 'Socket timed out' >&2; exit 1")
+    result = gpurun("submit", "--now", "./probe", "say", "ran")
+    assert result.out == "ran\n" and "cannot start at once" in result.err
+    site.await_nothing_queued()
+
+
+@on("slurm-bash")
 def test_slurm_records_an_undisturbed_job_as_completed(gpurun, site):
     submit_now(gpurun, site, "say", "done").finish()
     site.await_nothing_queued()
